@@ -177,6 +177,7 @@ pub fn resolve(spec: &TestRunSpec, config: &Config, place: Place) -> Result<Step
                 let service = environment.services.get("instabase");
                 let url = service.map(|service| service.url.clone());
                 target = Ok(Endpoint {
+                    name: service.map_or("golden", |_| "instabase").to_owned(),
                     url,
                     ..Endpoint::none()
                 });

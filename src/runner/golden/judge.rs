@@ -156,10 +156,11 @@ impl Comparison {
 
     /// The diff of files that hold a secret. An excerpt could cut one where no mask would find it.
     fn masked(&self, contents: Contents) -> Option<Diff> {
-        let texts = [contents.golden, contents.output].map(|bytes| {
-            let packed = compare::packed_text(&self.name, bytes);
-            packed.map_or_else(|| String::from_utf8_lossy(bytes), Into::into)
-        });
+        if self.mask.is_empty() {
+            return None;
+        }
+        let texts =
+            [contents.golden, contents.output].map(|bytes| compare::quotable(&self.name, bytes));
         let hidden = texts.each_ref().map(|text| self.mask.hide(text));
         if hidden == texts {
             return None;

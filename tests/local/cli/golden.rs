@@ -103,6 +103,7 @@ async fn the_example_passes_then_shows_a_change_then_accepts_it() {
         .await
         .expect(0, "2 passed");
     assert!(desk.file("", "test_report").contains("\"PASSED\": 2"));
+    assert!(desk.file("", ".csv").contains(",golden,golden_found,"));
     let resource = fs::read_to_string(desk.path("testrun.yaml")).unwrap();
     desk.write(
         "testrun.yaml",
@@ -242,6 +243,7 @@ async fn an_update_takes_only_sound_output_and_tells_nobody() {
     let mut command = desk.command(&format!("{RUN} --update"));
     command.env("SLACK_WEBHOOK_URL", format!("{}/slack/webhook", desk.sim));
     end(&mut command).await.expect(3, "1 passed, 4 failed");
+    assert!(desk.names("", "radiator_").is_empty());
     assert!(!desk.path("rejected.json").exists());
     assert_eq!(fs::read(desk.path("new/shared.json")).unwrap(), b"1\n");
     assert!(!desk.path("garbled.json").exists() && !desk.path("failed.json").exists());

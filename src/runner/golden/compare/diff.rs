@@ -27,6 +27,10 @@ impl Diff {
         self.count == 0
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     pub fn add(&mut self, line: impl Display) {
         self.count += 1;
         if self.shown.len() < LINES_SHOWN {
@@ -37,27 +41,31 @@ impl Diff {
     /// Adds two texts if they differ, quoted so that blanks can be seen.
     pub fn texts(&mut self, place: impl Display, golden: Option<&str>, output: Option<&str>) {
         if golden != output {
-            let [golden, output] =
-                excerpts(golden, output).map(|one| one.map(|t| format!("{t:?}")));
-            self.describe(place, golden, output);
+            self.describe(place, golden, output, |text| format!("{text:?}"));
         }
     }
 
     /// Adds two values that are known to differ, as they are written.
     pub fn values(&mut self, place: impl Display, golden: Option<&str>, output: Option<&str>) {
-        let [golden, output] = excerpts(golden, output);
-        self.describe(place, golden, output);
+        self.describe(place, golden, output, |value| value);
     }
 
-    fn describe(&mut self, place: impl Display, golden: Option<String>, output: Option<String>) {
-        match (golden, output) {
-            (Some(golden), Some(output)) => {
-                self.add(format_args!("{place}: expected {golden}, got {output}"));
-            }
-            (Some(golden), None) => self.add(format_args!("{place}: missing {golden}")),
-            (None, Some(output)) => self.add(format_args!("{place}: unexpected {output}")),
-            (None, None) => {}
-        }
+    fn describe(
+        &mut self,
+        place: impl Display,
+        golden: Option<&str>,
+        output: Option<&str>,
+        spell: fn(String) -> String,
+    ) {
+        // Worded only if it is shown.
+        let words = fmt::from_fn(
+            |f| match excerpts(golden, output).map(|one| one.map(spell)) {
+                [Some(golden), Some(output)] => write!(f, "expected {golden}, got {output}"),
+                [Some(golden), None] => write!(f, "missing {golden}"),
+                [None, output] => write!(f, "unexpected {}", output.unwrap_or_default()),
+            },
+        );
+        self.add(format_args!("{place}: {words}"));
     }
 }
 

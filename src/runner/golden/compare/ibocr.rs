@@ -1,6 +1,8 @@
 //! `.ibocr` files: the fields that a flow found in each document, and how many of them are right.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
 
 use anyhow::{Context, anyhow};
 use indexmap::IndexMap;
@@ -193,12 +195,13 @@ impl Record {
 
 impl Phrase {
     /// Its word, or the list or object that is written inside its word.
-    fn value(&self) -> Box<RawValue> {
-        let word = self.word.clone().unwrap_or_default();
-        let inside = json::view::<String>(&word).filter(|text| text.starts_with(['[', '{']));
-        inside
-            .and_then(|text| RawValue::from_string(text).ok())
-            .unwrap_or(word)
+    fn value(&self) -> Cow<'_, RawValue> {
+        let word = self.word.as_deref().unwrap_or(RawValue::NULL);
+        let may_hold_one = word.get().contains(['[', '{']);
+        let inside = may_hold_one.then(|| json::view::<String>(word)).flatten();
+        let inside = inside.filter(|text| text.starts_with(['[', '{']));
+        let inside = inside.and_then(|text| RawValue::from_string(text).ok());
+        inside.map_or(Cow::Borrowed(word), Cow::Owned)
     }
 
     fn error(&self) -> Option<&str> {
@@ -226,7 +229,12 @@ impl Comparison<'_> {
         for &part in &self.config.compare_fields {
             let (golden, output) = (golden.part(part), output.part(part));
             if golden.or(output).is_some() {
-                let is_right = self.values(&format!("{name}: {part}"), golden, output);
+                let is_right = json::compare(
+                    &format_args!("{name}: {part}"),
+                    golden,
+                    output,
+                    &mut self.diff,
+                );
                 self.score(part.to_string(), is_right);
             }
         }
@@ -234,7 +242,7 @@ impl Comparison<'_> {
             if self.config.skip_hidden_phrases && label.starts_with("__") {
                 continue;
             }
-            let place = format!("{name}: {label}");
+            let place = format_args!("{name}: {label}");
             if self.config.check_extracted_tables {
                 self.tables(&place, &label, golden, output);
             }
@@ -247,7 +255,12 @@ impl Comparison<'_> {
         }
     }
 
-    fn phrases(&mut self, place: &str, golden: Option<&Phrase>, output: Option<&Phrase>) -> bool {
+    fn phrases(
+        &mut self,
+        place: &dyn Display,
+        golden: Option<&Phrase>,
+        output: Option<&Phrase>,
+    ) -> bool {
         let errors = [golden, output].map(|phrase| phrase.and_then(Phrase::error));
         if errors[0].is_some() != errors[1].is_some() {
             self.diff
@@ -255,12 +268,12 @@ impl Comparison<'_> {
             return false;
         }
         let [golden, output] = [golden, output].map(|phrase| phrase.map(Phrase::value));
-        self.values(place, golden.as_deref(), output.as_deref())
+        json::compare(place, golden.as_deref(), output.as_deref(), &mut self.diff)
     }
 
     fn tables(
         &mut self,
-        place: &str,
+        place: &dyn Display,
         label: &str,
         golden: Option<&Phrase>,
         output: Option<&Phrase>,
@@ -268,11 +281,8 @@ impl Comparison<'_> {
         let [golden, output] = [golden, output].map(|p| p.map(Phrase::tables).unwrap_or_default());
         for index in 0..golden.len().max(output.len()) {
             let tables = [&golden, &output].map(|all| all.get(index).map(AsRef::as_ref));
-            self.values(
-                &format!("{place}: table {}", index + 1),
-                tables[0],
-                tables[1],
-            );
+            let place = format_args!("{place}: table {}", index + 1);
+            json::compare(&place, tables[0], tables[1], &mut self.diff);
             let [golden, output] = tables.map(|table| table.map(json::leaves).unwrap_or_default());
             let mut score = Score::default();
             let added = output.keys().filter(|cell| !golden.contains_key(*cell));
@@ -286,23 +296,6 @@ impl Comparison<'_> {
                 .or_default()
                 .push(score);
         }
-    }
-
-    /// Whether they are the same.
-    fn values(
-        &mut self,
-        place: &str,
-        golden: Option<&RawValue>,
-        output: Option<&RawValue>,
-    ) -> bool {
-        match golden.zip(output) {
-            Some((golden, output)) if json::is_equal(golden, output) => return true,
-            Some((golden, output)) => json::compare(place, golden, output, &mut self.diff),
-            None => self
-                .diff
-                .values(place, golden.map(RawValue::get), output.map(RawValue::get)),
-        }
-        false
     }
 
     fn score(&mut self, field: String, is_right: bool) {

@@ -1,7 +1,11 @@
 //! JSON by structure. Values stay as text until they differ, so no number is rounded.
 
+use std::borrow::Cow;
+use std::fmt::Display;
+
 use anyhow::Context;
 use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Diff;
@@ -9,30 +13,45 @@ use super::Diff;
 /// Deeper values are compared as they are written.
 const MAX_DEPTH: usize = 64;
 
-pub type Members<'a> = IndexMap<String, &'a RawValue>;
+/// A JSON string, which is copied only if it has an escape.
+#[derive(PartialEq, Eq, Hash, Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+type Members<'a> = IndexMap<Text<'a>, &'a RawValue>;
 
 pub fn read(bytes: &[u8]) -> anyhow::Result<Box<RawValue>> {
     serde_json::from_str(&super::decode(bytes)?).context("it is not JSON")
 }
 
 /// `value` as a `T`, if it is one.
-pub fn view<'a, T: serde::Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
+pub fn view<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
     serde_json::from_str(value.get()).ok()
 }
 
-pub fn compare(place: &str, golden: &RawValue, output: &RawValue, diff: &mut Diff) {
-    compare_within(MAX_DEPTH, place, Some(golden), Some(output), diff);
+/// The same, if it starts with `opening`. A failed attempt at reading costs far more than a look.
+fn opened_by<'a, T: Deserialize<'a>>(opening: char, value: &'a RawValue) -> Option<T> {
+    value.get().starts_with(opening).then(|| view(value))?
+}
+
+/// Adds their differences, and says whether there were none.
+pub fn compare(
+    place: &dyn Display,
+    golden: Option<&RawValue>,
+    output: Option<&RawValue>,
+    diff: &mut Diff,
+) -> bool {
+    let before = diff.count();
+    compare_within(MAX_DEPTH, place, golden, output, diff);
+    diff.count() == before
 }
 
 pub fn is_equal(golden: &RawValue, output: &RawValue) -> bool {
-    let mut diff = Diff::default();
-    compare("", golden, output, &mut diff);
-    diff.is_empty()
+    compare(&"", Some(golden), Some(output), &mut Diff::default())
 }
 
 fn compare_within(
     depth: usize,
-    place: &str,
+    place: &dyn Display,
     golden: Option<&RawValue>,
     output: Option<&RawValue>,
     diff: &mut Diff,
@@ -42,29 +61,26 @@ fn compare_within(
         return;
     }
     if let (Some(golden), Some(output), 1..) = (golden, output, depth) {
-        if let Some((golden, output)) = view::<Members>(golden).zip(view::<Members>(output)) {
+        let both = [golden, output];
+        if let [Some(golden), Some(output)] = both.map(|one| opened_by::<Members>('{', one)) {
             let added = output.keys().filter(|key| !golden.contains_key(*key));
             for key in golden.keys().chain(added) {
                 let [golden, output] = [&golden, &output].map(|all| all.get(key).copied());
-                compare_within(depth - 1, &format!("{place}.{key}"), golden, output, diff);
+                let place = format_args!("{place}.{}", key.0);
+                compare_within(depth - 1, &place, golden, output, diff);
             }
             return;
         }
-        if let Some((golden, output)) = view::<Vec<_>>(golden).zip(view::<Vec<_>>(output)) {
+        if let [Some(golden), Some(output)] = both.map(|one| opened_by::<Vec<_>>('[', one)) {
             for index in 0..golden.len().max(output.len()) {
                 let [golden, output] = [&golden, &output].map(|all| all.get(index).copied());
-                compare_within(
-                    depth - 1,
-                    &format!("{place}[{index}]"),
-                    golden,
-                    output,
-                    diff,
-                );
+                let place = format_args!("{place}[{index}]");
+                compare_within(depth - 1, &place, golden, output, diff);
             }
             return;
         }
-        if let Some((golden, output)) = view::<String>(golden).zip(view::<String>(output)) {
-            return diff.texts(place, Some(&golden), Some(&output));
+        if let [Some(golden), Some(output)] = both.map(|one| opened_by::<Text>('"', one)) {
+            return diff.texts(place, Some(&golden.0), Some(&output.0));
         }
         if Decimal::of(golden.get()).is_some_and(|n| Some(n) == Decimal::of(output.get())) {
             return;
@@ -90,7 +106,7 @@ impl Decimal {
         }
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = format!("{whole}{fraction}");
+        let all = [whole, fraction].concat();
         let significant = all.trim_end_matches('0');
         if significant.is_empty() {
             return Some(Self::default());
@@ -105,13 +121,13 @@ impl Decimal {
 }
 
 /// Every scalar in `value`, by its path.
-pub fn leaves(value: &RawValue) -> Members<'_> {
-    let (mut found, mut rest) = (Members::new(), vec![(MAX_DEPTH, String::new(), value)]);
+pub fn leaves(value: &RawValue) -> IndexMap<String, &RawValue> {
+    let (mut found, mut rest) = (IndexMap::new(), vec![(MAX_DEPTH, String::new(), value)]);
     while let Some((depth, path, value)) = rest.pop() {
-        if let (Some(members), 1..) = (view::<Members>(value), depth) {
-            let within = |(key, member)| (depth - 1, format!("{path}.{key}"), member);
+        if let (Some(members), 1..) = (opened_by::<Members>('{', value), depth) {
+            let within = |(Text(key), member)| (depth - 1, format!("{path}.{key}"), member);
             rest.extend(members.into_iter().map(within));
-        } else if let (Some(items), 1..) = (view::<Vec<&RawValue>>(value), depth) {
+        } else if let (Some(items), 1..) = (opened_by::<Vec<&RawValue>>('[', value), depth) {
             let within = |(index, item)| (depth - 1, format!("{path}[{index}]"), item);
             rest.extend(items.into_iter().enumerate().map(within));
         } else {

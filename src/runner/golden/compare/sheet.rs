@@ -1,10 +1,11 @@
 //! Spreadsheets by content: each sheet's values, and nothing of their look.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::Cursor;
 
 use anyhow::{Context, ensure};
-use calamine::{Data, Range, Reader};
+use calamine::{Data, Range, Reader, Sheets, Xlsx, XlsxError};
 use indexmap::IndexMap;
 
 use super::Diff;
@@ -26,29 +27,60 @@ pub fn read(bytes: &[u8]) -> anyhow::Result<Workbook> {
     let mut file = file.ok().context("it is not a spreadsheet")?;
     let mut workbook = Workbook::new();
     for name in file.sheet_names() {
-        // Libraries write formulas with no value, or with 0. Any other value replaces the formula.
-        let formulas = file.worksheet_formula(&name)?;
-        let mut cells =
-            Cells::from_iter(used(&formulas).map(|(at, text)| (at, format!("={text}"))));
-        let values = file.worksheet_range(&name)?;
-        for (at, value) in used(&values).filter_map(|(at, value)| Some((at, written(value)?))) {
-            if value != "0" || !cells.contains_key(&at) {
-                cells.insert(at, value);
-            }
-        }
+        let cells = match &mut file {
+            Sheets::Xlsx(file) => streamed(file, &name)?,
+            file => from_ranges(file, &name)?,
+        };
         workbook.insert(name, cells);
     }
     Ok(workbook)
 }
 
-fn used<T: calamine::CellType>(range: &Range<T>) -> impl Iterator<Item = ((usize, usize), &T)> {
+/// In one pass, and without a range, which has room for every cell between the farthest two.
+fn streamed(file: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<Cells, XlsxError> {
+    let mut reader = match file.worksheet_cells_reader(name) {
+        Err(XlsxError::NotAWorksheet(_)) => return Ok(Cells::new()),
+        reader => reader?,
+    };
+    let mut cells = Vec::new();
+    while let Some(cell) = reader.next_cell_with_formula()? {
+        let at = (cell.pos.0 as usize, cell.pos.1 as usize);
+        let formula = cell.formula.as_deref().unwrap_or_default();
+        cells.extend(content(&cell.value.into(), formula).map(|content| (at, content)));
+    }
+    Ok(Cells::from_iter(cells))
+}
+
+fn from_ranges(file: &mut Sheets<Cursor<&[u8]>>, name: &str) -> anyhow::Result<Cells> {
+    let (formulas, values) = (file.worksheet_formula(name)?, file.worksheet_range(name)?);
+    let cell = |at @ (row, column)| {
+        let position = (row as u32, column as u32);
+        let value = values.get_value(position).unwrap_or(&Data::Empty);
+        let formula = formulas.get_value(position).map_or("", String::as_str);
+        Some((at, content(value, formula)?))
+    };
+    let places = used(&formulas).chain(used(&values));
+    Ok(places.filter_map(cell).collect())
+}
+
+/// Libraries write formulas with no value, or with 0. Any other value replaces the formula.
+fn content(value: &Data, formula: &str) -> Option<String> {
+    let value = written(value);
+    if !formula.is_empty() && value.as_deref().is_none_or(|value| value == "0") {
+        return Some(format!("={formula}"));
+    }
+    value
+}
+
+fn used<T: calamine::CellType>(range: &Range<T>) -> impl Iterator<Item = (usize, usize)> {
     let (top, left) = range.start().unwrap_or_default();
     let cells = range.used_cells();
-    cells.map(move |(row, column, value)| ((top as usize + row, left as usize + column), value))
+    cells.map(move |(row, column, _)| (top as usize + row, left as usize + column))
 }
 
 fn written(value: &Data) -> Option<String> {
     match value {
+        Data::Empty => None,
         Data::String(text) if text.is_empty() => None,
         Data::String(text) => Some(format!("{text:?}")),
         Data::DateTime(time) if time.is_datetime() => {
@@ -70,11 +102,14 @@ pub fn compare(golden: &Workbook, output: &Workbook, diff: &mut Diff) {
             diff.texts("sheets", Some(name), None);
             continue;
         };
+        if golden == output {
+            continue;
+        }
         let added = output.keys().filter(|at| !golden.contains_key(at));
         for at @ (row, column) in golden.keys().chain(added) {
             let [golden, output] = [golden, output].map(|all| all.get(at).map(String::as_str));
             if golden != output {
-                let place = format_args!("{name}!{}{}", letters(*column), row + 1);
+                let place = fmt::from_fn(|f| write!(f, "{name}!{}{}", letters(*column), row + 1));
                 diff.values(place, golden, output);
             }
         }

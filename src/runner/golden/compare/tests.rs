@@ -129,6 +129,47 @@ fn a_table_that_excel_saved_is_compared_by_its_cells() {
 }
 
 #[test]
+fn a_text_file_from_windows_is_compared_by_its_lines() {
+    assert_eq!(differences("a.txt", b"caf\xe9\r\n", "café"), [""; 0]);
+    assert_eq!(quotable("a.txt", b"\xff\xfeo\0k\0"), "ok");
+}
+
+#[test]
+fn a_table_is_split_at_the_separator_that_it_uses() {
+    let golden = "Orders\nitem;\"a, b, c\";Price, EUR\ntea;x;1,5;;\n;;;\n";
+    assert_eq!(
+        differences(
+            "a.csv",
+            golden,
+            "Orders\nitem;\"a, b, c\";Price, EUR\n\"tea\";x;1,6"
+        ),
+        [r#"row 3, column 3: expected "1,5", got "1,6""#]
+    );
+    assert_eq!(
+        differences("a.csv", "id,tags\n1,a;b;c", "id,tags\n1,a;b"),
+        [r#"row 2, column 2 (tags): expected "a;b;c", got "a;b""#]
+    );
+    assert_eq!(
+        differences("a.csv", "a;b\n1;2,5", "a,b\n1,\"2,5\""),
+        [r#"separator: expected ";", got ",""#]
+    );
+}
+
+#[test]
+fn a_sheet_may_have_cells_in_its_far_corners() {
+    let sheet = |n| {
+        xlsx(
+            "S",
+            &format!(r#"<c r="A2"><v>1</v></c><c r="XFD1048576"><v>{n}</v></c>"#),
+        )
+    };
+    assert_eq!(
+        differences("a.xlsx", sheet(1), sheet(2)),
+        ["S!XFD1048576: expected 1, got 2"]
+    );
+}
+
+#[test]
 fn equal_files_must_still_be_what_their_name_says() {
     for name in ["a.json", "a.xlsx"] {
         let (golden, output) = (&[][..], &[][..]);
@@ -143,7 +184,7 @@ fn a_formula_whose_value_is_a_placeholder_is_compared_as_written() {
         differences("a.xlsx", sheet("1+1"), sheet("9*9")),
         ["S!A2: expected =1+1, got =9*9"]
     );
-    assert_eq!(packed_text("a.xlsx", &sheet("1+1")).unwrap(), "=1+1S");
+    assert_eq!(quotable("a.xlsx", &sheet("1+1")), "=1+1S");
 }
 
 /// A workbook with one sheet, whose second row has these cells.
