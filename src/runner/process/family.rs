@@ -6,6 +6,7 @@
 
 use std::io;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{
@@ -13,10 +14,10 @@ use rustix::process::{
     waitid, waitpid,
 };
 use tokio::signal::unix::{SignalKind, signal};
-use uuid::Uuid;
 use wait4::Wait4;
 
-use super::procfs::{self, Member, Traffic};
+use super::guard::Guard;
+use super::procfs::{self, Census, Member, Traffic};
 use crate::results::Usage;
 
 /// Between SIGTERM and SIGKILL, and after SIGKILL.
@@ -28,8 +29,7 @@ pub struct Family {
     /// It is reaped last, so that the group's id cannot pass to a stranger while it is signalled.
     leader: Option<Child>,
     group: Pid,
-    /// A name of its own, so that a program which runs Assay hands down both.
-    mark: String,
+    guard: Arc<Guard>,
     started: Instant,
     traffic_before: Traffic,
     peak_memory: u64,
@@ -39,20 +39,22 @@ impl Family {
     /// The command must have three pipes and a process group of its own.
     pub fn start(
         command: &mut Command,
+        guard: Arc<Guard>,
     ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
-        let mark = format!("ASSAY_PROCESS_{}", Uuid::new_v4().simple());
         let traffic_before = procfs::traffic();
         let started = Instant::now();
-        let mut leader = command.env(&mark, "1").spawn()?;
+        let mut leader = command.env(&guard.mark, "1").spawn()?;
+        let group = Pid::from_child(&leader);
+        guard.watch(Some(group));
         let pipes = (
             leader.stdin.take(),
             leader.stdout.take(),
             leader.stderr.take(),
         );
         let family = Self {
-            group: Pid::from_child(&leader),
+            group,
             leader: Some(leader),
-            mark,
+            guard,
             started,
             traffic_before,
             peak_memory: 0,
@@ -72,7 +74,7 @@ impl Family {
                 self.reap_orphans();
                 continue;
             }
-            let members = self.members();
+            let members = self.census().members();
             let memory = members.iter().map(Member::memory).sum();
             self.peak_memory = self.peak_memory.max(memory);
             watch(self.usage(&members));
@@ -82,10 +84,12 @@ impl Family {
 
     /// Ends whatever still runs, and adds up what they all used.
     pub fn end(&mut self) -> io::Result<(ExitStatus, Usage)> {
-        let mut left = self.members();
+        let mut census = self.census();
+        let mut left = census.members();
         left.retain(|member| member.pid != self.group);
         let mut usage = self.usage(&left);
-        self.stop();
+        self.stop(&mut census);
+        self.guard.watch(None);
         let leader = self.leader.take().ok_or(io::ErrorKind::NotFound)?;
         // Reaping a child adds its I/O to ours, which is the only place where it can be read.
         let before = procfs::own_io();
@@ -118,8 +122,8 @@ impl Family {
         }
     }
 
-    fn members(&self) -> Vec<Member> {
-        procfs::members(self.group, &self.mark)
+    fn census(&self) -> Census {
+        Census::new(self.group, &self.guard.mark)
     }
 
     fn leader_has_exited(&self) -> bool {
@@ -128,27 +132,27 @@ impl Family {
     }
 
     /// It blocks, because it must also work in `drop`: the step is not over while any of them runs.
-    fn stop(&self) {
-        let is_over = || self.leader_has_exited() && self.members().is_empty();
+    fn stop(&self, census: &mut Census) {
+        let is_over = |census: &mut Census| self.leader_has_exited() && census.members().is_empty();
         let until = Instant::now() + GRACE;
-        self.signal(Signal::TERM);
-        while !is_over() && Instant::now() < until {
+        self.signal(Signal::TERM, census);
+        while !is_over(census) && Instant::now() < until {
             std::thread::sleep(FIRST_SAMPLE);
         }
         // Again and again, for those that are forked meanwhile.
         loop {
-            self.signal(Signal::KILL);
-            if is_over() || Instant::now() > until + GRACE {
+            self.signal(Signal::KILL, census);
+            if is_over(census) || Instant::now() > until + GRACE {
                 return;
             }
             std::thread::sleep(FIRST_SAMPLE);
         }
     }
 
-    fn signal(&self, signal: Signal) {
+    fn signal(&self, signal: Signal, census: &mut Census) {
         // Either fails only if there is nobody left to signal.
         kill_process_group(self.group, signal).ok();
-        for member in self.members().iter().filter(|member| !member.is_in_group) {
+        for member in census.members().iter().filter(|member| !member.is_in_group) {
             kill_process(member.pid, signal).ok();
         }
     }

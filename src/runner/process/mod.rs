@@ -1,6 +1,7 @@
 //! Runs someone else's program: within limits, measured, and leaving no process behind.
 
 mod family;
+mod guard;
 mod pipes;
 mod procfs;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod workspace;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
@@ -19,6 +21,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::results::Usage;
 use family::Family;
+use guard::Guard;
 pub use pipes::Mask;
 use pipes::{Head, Tail};
 pub use workspace::Workspace;
@@ -35,6 +38,7 @@ pub struct Process {
     /// Beside the step's, which ends it by dropping the future.
     pub time_limit: Option<Duration>,
     pub mask: Mask,
+    pub guard: Arc<Guard>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +77,7 @@ impl Process {
         self.command.process_group(0);
         self.command.stdin(Stdio::piped());
         self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut family, stdin, stdout, stderr) = Family::start(&mut self.command)?;
+        let (mut family, stdin, stdout, stderr) = Family::start(&mut self.command, self.guard)?;
         let mut stdin = ChildStdin::from_std(stdin)?;
         let (mut stdout, mut stderr) = (
             ChildStdout::from_std(stdout)?,

@@ -38,6 +38,17 @@ impl Mask {
         self.0.sort_by_key(|line| Reverse(line.len()));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Hides what it can, and splits off the end, where a secret may have begun.
+    fn hide_start(&self, text: &str) -> (String, String) {
+        let (mut start, longest) = (self.hide(text), self.0.first().map_or(0, String::len));
+        let end = start.split_off(start.floor_char_boundary(start.len().saturating_sub(longest)));
+        (start, end)
+    }
+
     pub fn hide(&self, text: &str) -> String {
         let hide = |text: String, secret: &String| text.replace(secret, "[secret]");
         self.0.iter().fold(text.to_owned(), hide)
@@ -68,7 +79,8 @@ pub struct Tail<'a> {
 struct Seen {
     bytes: usize,
     lines: usize,
-    last: VecDeque<String>,
+    /// As they were written.
+    last: VecDeque<Vec<u8>>,
 }
 
 impl Seen {
@@ -85,37 +97,53 @@ impl<'a> Tail<'a> {
 
     pub async fn read(&self, pipe: impl AsyncRead + Unpin) -> Result<(), Ending> {
         let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
-        while let Ok(1..) = (&mut pipe)
+        while let Ok(length @ 1..) = (&mut pipe)
             .take(LINE_BYTES)
             .read_until(b'\n', &mut line)
             .await
         {
-            self.add(&self.mask.hide(&String::from_utf8_lossy(&line)));
-            line.clear();
+            if line.ends_with(b"\n") {
+                self.add(&line);
+                line.clear();
+            } else if length as u64 == LINE_BYTES {
+                let (start, end) = self.mask.hide_start(&String::from_utf8_lossy(&line));
+                self.add(start.as_bytes());
+                line = end.into();
+            }
+        }
+        if !line.is_empty() {
+            self.add(&line);
         }
         Ok(())
     }
 
-    fn add(&self, line: &str) {
+    /// A program waits while this runs, so a line that is not logged costs only a copy.
+    fn add(&self, line: &[u8]) {
         let mut seen = self.seen.lock().expect("nothing panics with it");
         if !seen.is_too_much() {
-            info!("| {}", line.trim_end().replace(char::is_control, " "));
+            let said = self.masked(line);
+            info!("| {}", said.trim_end().replace(char::is_control, " "));
             seen.bytes += line.len();
             seen.lines += 1;
             if seen.is_too_much() {
                 warn!("The program says too much: no more of it is logged");
             }
         }
-        if !line.trim().is_empty() {
-            seen.last.push_back(text::line(line, LAST_LINE_BYTES));
-        }
-        if seen.last.len() > LAST_LINES {
-            seen.last.pop_front();
+        if !line.trim_ascii().is_empty() {
+            let oldest = (seen.last.len() == LAST_LINES).then(|| seen.last.pop_front());
+            let mut copy = oldest.flatten().unwrap_or_default();
+            line.clone_into(&mut copy);
+            seen.last.push_back(copy);
         }
     }
 
-    pub fn last_words(self) -> String {
-        let seen = self.seen.into_inner().expect("nothing panics with it");
-        Vec::from(seen.last).join(" | ")
+    fn masked(&self, line: &[u8]) -> String {
+        self.mask.hide(&String::from_utf8_lossy(line))
+    }
+
+    pub fn last_words(&self) -> String {
+        let seen = self.seen.lock().expect("nothing panics with it");
+        let words = |line: &Vec<u8>| text::line(&self.masked(line), LAST_LINE_BYTES);
+        Vec::from_iter(seen.last.iter().map(words)).join(" | ")
     }
 }

@@ -1,6 +1,6 @@
 //! What Linux tells of processes. Elsewhere there is no `/proc`, and all of this is empty or zero.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
@@ -19,22 +19,47 @@ pub struct Member {
     pub cpu: Duration,
 }
 
-/// Those in `group`, and those that were started with the variable `mark`.
-pub fn members(group: Pid, mark: &str) -> Vec<Member> {
-    let is_first = getpid().is_init();
-    let since = stat(group).and_then(|leader| leader.started);
-    let member = |pid: Pid| {
-        let stat = stat(pid).filter(|stat| stat.is_alive && stat.started >= since)?;
-        let is_in_group = stat.group == Some(group);
-        let member = Member {
+/// Finds the processes in a group, and those that were started with a variable.
+pub struct Census {
+    group: Pid,
+    mark: String,
+    since: Option<u64>,
+    /// Those older than the group, which are read only once. Their ids pass to others in time, so a
+    /// census is for a moment's use.
+    elders: HashSet<Pid>,
+}
+
+impl Census {
+    pub fn new(group: Pid, mark: &str) -> Self {
+        Self {
+            group,
+            mark: mark.to_owned(),
+            since: stat(group).and_then(|leader| leader.started),
+            elders: HashSet::from([Pid::INIT]),
+        }
+    }
+
+    pub fn members(&mut self) -> Vec<Member> {
+        pids().filter_map(|pid| self.member(pid)).collect()
+    }
+
+    fn member(&mut self, pid: Pid) -> Option<Member> {
+        if self.elders.contains(&pid) {
+            return None;
+        }
+        let stat = stat(pid)?;
+        if stat.started < self.since {
+            self.elders.insert(pid);
+            return None;
+        }
+        let is_in_group = stat.group == Some(self.group);
+        let belongs = || is_in_group || getpid().is_init() || has_variable(pid, &self.mark);
+        (stat.is_alive && belongs()).then_some(Member {
             pid,
             is_in_group,
             cpu: stat.cpu,
-        };
-        (is_in_group || is_first || has_variable(pid, mark)).then_some(member)
-    };
-    let others = pids().filter(|pid| !pid.is_init());
-    others.filter_map(member).collect()
+        })
+    }
 }
 
 pub fn pids() -> impl Iterator<Item = Pid> {

@@ -48,6 +48,10 @@ async fn a_failure_says_what_happened() {
             "seq 9 >&2; echo key hunter2 >&2; exit 3",
             "exited with status 3. Its last words: 7 | 8 | 9 | key [secret]",
         ),
+        (
+            "printf '%65533s' '' >&2; printf hunter2 >&2; exit 3",
+            "exited with status 3. Its last words: [secret]",
+        ),
         ("kill -SEGV $$", "was killed by signal 11 (SIGSEGV)"),
         ("yes", "wrote more than 1.0 MiB to stdout."),
     ] {

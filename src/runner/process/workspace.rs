@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Mask, Process, Stdout};
+use super::{Guard, Mask, Process, Stdout};
 use crate::config::Secrets;
 use crate::plan::{Refusal, Sandbox};
 use crate::results::Reason;
@@ -20,6 +21,7 @@ pub struct Workspace {
     pub mask: Mask,
     /// The keys of the step's Secrets.
     secrets: BTreeMap<String, String>,
+    guard: Arc<Guard>,
 }
 
 impl Workspace {
@@ -40,9 +42,11 @@ impl Workspace {
                 secrets.insert(key, String::from_utf8_lossy(&value).into_owned());
             }
         }
+        let scratch = TempDir::with_prefix("assay-").map_err(unusable)?;
         Ok(Self {
             folder: folder.canonicalize().map_err(unusable)?,
-            scratch: TempDir::with_prefix("assay-").map_err(unusable)?,
+            guard: Guard::post(scratch.path()).into(),
+            scratch,
             mask: Mask::new(secrets.values().map(String::as_str)),
             secrets,
         })
@@ -92,6 +96,7 @@ impl Workspace {
             stdout: Stdout::Log,
             time_limit: None,
             mask: self.mask.clone(),
+            guard: self.guard.clone(),
         }
     }
 }

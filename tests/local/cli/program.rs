@@ -1,6 +1,7 @@
 //! `assay run program`, with each example of a Galah harness's command line.
 
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
 use super::*;
 
@@ -149,6 +150,40 @@ async fn ctrl_c_ends_all_that_a_program_started() {
     let pid = fs::read_to_string(desk.path("pid")).unwrap();
     let command = fs::read(format!("/proc/{}/cmdline", pid.trim()));
     assert!(command.unwrap_or_default().is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn nothing_outlives_an_assay_that_is_killed() {
+    let desk = desk().await;
+    let script = r#"echo "$TMPDIR" > scratch
+            env -i sh -c 'trap "" TERM; echo $$ > deaf; exec sleep 300' &
+            setsid sh -c 'echo $$ > apart; exec sleep 300' &
+            cat > /dev/null
+            until [ -s deaf ] && [ -s apart ]; do sleep 0.01; done
+            echo $$ > leader; kill -KILL $PPID; wait"#;
+    desk.script("wait", script);
+    let mut assay = desk.assay("run program -m test -- ./wait".split(' '));
+    assert_eq!(assay.output().await.unwrap().status.code(), None);
+    let written = |name| {
+        fs::read_to_string(desk.path(name))
+            .unwrap()
+            .trim()
+            .to_owned()
+    };
+    let is_running = |name| {
+        let command = fs::read(format!("/proc/{}/cmdline", written(name)));
+        !command.unwrap_or_default().is_empty()
+    };
+    let tidied = async {
+        while ["deaf", "apart", "leader"].into_iter().any(is_running)
+            || fs::exists(written("scratch")).unwrap()
+        {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    let tidied = tokio::time::timeout(Duration::from_mins(1), tidied).await;
+    tidied.expect("something is left");
 }
 
 #[tokio::test]
