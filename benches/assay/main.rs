@@ -8,6 +8,7 @@ mod operator;
 mod peer;
 mod process;
 mod radiator;
+mod user_code;
 
 use std::path::PathBuf;
 
@@ -47,6 +48,7 @@ fn main() -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let rows = runtime.block_on(acceptance::run(&bench))?
         + runtime.block_on(load::run(&bench))?
+        + runtime.block_on(user_code::run(&bench))?
         + runtime.block_on(radiator::run(&bench))?
         + runtime.block_on(operator::run(&bench))?;
     ensure!(rows > 0, "no row was run; docs/performance.md names them");

@@ -17,7 +17,7 @@ use tokio::process::{Child, Command};
 use crate::{Bench, process, variable};
 use history::{AGENTS, Cycle, DISTINCT_WEEKS, ENVS, SUITES};
 
-const TOKEN: &str = "bench";
+pub const TOKEN: &str = "bench";
 const SAMPLES: usize = 40;
 /// Each sample puts another cycle's values in place of the capitals.
 const READS: [&str; 31] = [
@@ -119,14 +119,14 @@ async fn measure(database: &str, weeks: usize) -> anyhow::Result<Vec<String>> {
     Ok(cells)
 }
 
-struct Server {
+pub struct Server {
     process: Child,
-    url: String,
+    pub url: String,
     http: reqwest::Client,
 }
 
 impl Server {
-    async fn start(database: &str, folder: &std::path::Path) -> anyhow::Result<Self> {
+    pub async fn start(database: &str, folder: &std::path::Path) -> anyhow::Result<Self> {
         let credentials = ["TOKEN", "USERNAME", "PASSWORD", "SESSION_SECRET"];
         let mut process = Command::new(process::assay())
             .args(["radiator", "serve", "--listen", "127.0.0.1:0"])
