@@ -136,11 +136,13 @@ pub async fn run(
         }
         sequence.reporter.end_round(steps, &records[earlier..]);
     }
-    // Or `assay cmp` would take the batch before for this one, and pass.
-    if !sequence.reporter.drain().await && benchmark.runs.is_some() {
-        records
-            .iter_mut()
-            .for_each(|record| record.is_unrecorded = true);
+    // Or an `assay cmp` on another machine would take the batch before for this one, and pass.
+    // A plain run of a Translator suite keeps the harness's exit status.
+    if !sequence.reporter.drain().await {
+        for record in &mut records {
+            let is_suite = !record.run.labels.contains_key(label::KIND);
+            record.is_unrecorded |= !is_suite || benchmark.runs.is_some();
+        }
     }
     Ok(records)
 }
@@ -218,7 +220,8 @@ impl<O: Observer> Sequence<'_, O> {
             None => outcome,
         };
         let mut record = self.record(task, run, outcome, &results);
-        let saved = task.output.as_ref().and_then(|output| {
+        let for_history = task.output.as_ref().filter(|_| !self.settings.updates);
+        let saved = for_history.and_then(|output| {
             let run = SavedRun::new(
                 record.run.clone(),
                 results.clone(),

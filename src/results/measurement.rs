@@ -1,6 +1,7 @@
 //! A run as `assay cmp` sees it, whether it comes from the radiator or from Prometheus.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
@@ -35,6 +36,9 @@ pub struct Measurement {
     /// Whether it ran to its end. Null until it has ended.
     pub executed: Option<bool>,
     pub metrics: Metrics,
+    /// The file that holds it, if the radiator does not.
+    #[serde(skip)]
+    pub saved_in: Option<PathBuf>,
 }
 
 impl Measurement {
@@ -45,6 +49,10 @@ impl Measurement {
             started_at: run.started_at,
             ..Self::default()
         }
+    }
+
+    pub fn subject(&self) -> [&str; 5] {
+        label::SUBJECT.map(|name| self.label(name))
     }
 
     pub fn label(&self, name: &str) -> &str {

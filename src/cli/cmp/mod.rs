@@ -1,25 +1,27 @@
 //! `assay cmp`
 
+mod saved;
+mod show;
+
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
-use chrono::{Local, Utc};
-use comfy_table::{ContentArrangement, Table, presets};
+use anyhow::{Context, ensure};
+use chrono::Utc;
 use strum::VariantArray;
 
 use super::flags::{self, RadiatorFlags};
 use super::{Usage, scenarios, spec};
 use crate::api::Duration;
-use crate::config::{self, Secrets};
+use crate::config;
 use crate::plan::select::Pattern;
-use crate::report::{self, Prometheus, Radiator};
-use crate::results::regression::{
-    self, Comparison, Finding, Question, Row, Runs, Spread, Threshold,
-};
+use crate::report::{self, Prometheus};
+use crate::results::regression::{self, Comparison, Question, Threshold};
 use crate::results::{Measurement, Metric, label};
 use crate::text::{self, list};
+use show::show;
 
 const USUAL_DEVICE: &str = "lo";
 
@@ -61,6 +63,14 @@ pub struct Args {
     /// How far back to look
     #[arg(long, value_name = "TIME", default_value = "720h")]
     since: Duration,
+    /// Where `assay run` saved any run that the radiator did not get
+    #[arg(
+        long,
+        alias = "output_dir",
+        value_name = "DIR",
+        default_value = "test_results"
+    )]
+    output_dir: PathBuf,
     #[command(flatten)]
     radiator: RadiatorFlags,
 }
@@ -93,27 +103,29 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 impl Args {
     async fn fetch(&self) -> anyhow::Result<Vec<Measurement>> {
-        let http = report::client()?;
         if let Some(address) = &self.address {
-            let url = scenarios::address(address)?;
+            let (http, url) = (report::client()?, scenarios::address(address)?);
             let prometheus = Prometheus { http, url };
             let runs = prometheus.measurements(self.since.std()).await;
             return runs.with_context(|| format!("cannot read Prometheus at {}", prometheus.url));
         }
-        let url = self.radiator.addresses(config::Radiator::default())?.url;
-        let token = self
-            .radiator
-            .secrets()
-            .get(Secrets::RADIATOR_TOKEN)
-            .cloned();
-        let Some((url, token)) = url.zip(token) else {
-            let how =
-                "give --metrics.address for Prometheus, or set RADIATOR_URL and RADIATOR_TOKEN";
-            bail!(Usage(how.to_owned()));
-        };
-        let radiator = Radiator { http, url, token };
-        let runs = radiator.measurements(Utc::now() - self.since.std()).await;
-        runs.with_context(|| format!("cannot read the radiator at {}", radiator.url))
+        let addresses = self.radiator.addresses(config::Radiator::default())?;
+        let radiator = self.radiator.client(&addresses).map_err(|error| {
+            if error.is::<reqwest::Error>() {
+                return error;
+            }
+            Usage(format!("{error}; or for Prometheus, --metrics.address")).into()
+        })?;
+        let since = Utc::now() - self.since.std();
+        let runs = radiator.measurements(since).await;
+        let mut runs =
+            runs.with_context(|| format!("cannot read the radiator at {}", radiator.url))?;
+        // Or the batch before would be taken for the newest, and pass.
+        runs.extend(regression::gaps(
+            &runs,
+            saved::runs(&self.output_dir, since)?,
+        ));
+        Ok(runs)
     }
 
     fn narrow(&self, mut runs: Vec<Measurement>) -> anyhow::Result<Vec<Measurement>> {
@@ -167,83 +179,4 @@ impl Args {
         }
         Ok(())
     }
-}
-
-fn show(comparison: &Comparison) -> String {
-    let first = comparison.source[0];
-    let mut title = comparison.scenario().to_owned();
-    let subject = label::SUBJECT[1..]
-        .iter()
-        .map(|&name| (name, first.label(name)));
-    for (name, value) in subject.chain(regression::parameters(first)) {
-        if !value.is_empty() {
-            title += &format!(" {name}={value}");
-        }
-    }
-    let (title, source) = (text::line(&title, 1024), batch(&comparison.source));
-    let rest = match &comparison.finding {
-        Finding::NoSource => {
-            return format!("{title}\n  Not compared: no batch on the source branch.\n");
-        }
-        Finding::NoTarget => "  Not compared: no whole batch to compare it with.".to_owned(),
-        Finding::Unfinished => "  FAILED: a run was cut short, or is still going.".to_owned(),
-        Finding::Compared { target, rows } if rows.is_empty() => {
-            format!(
-                "  target: {}\n  Not compared: it has no such metric.",
-                batch(target)
-            )
-        }
-        Finding::Compared { target, rows } => {
-            format!("  target: {}\n{}", batch(target), table(rows))
-        }
-    };
-    format!("{title}\n  source: {source}\n{rest}\n")
-}
-
-fn batch(runs: &Runs) -> String {
-    let started = runs[0]
-        .started_at
-        .with_timezone(&Local)
-        .format("%Y-%m-%d %H:%M:%S");
-    let count = text::plural(runs.len(), "run");
-    match runs[0].label(label::GIT_BRANCH) {
-        "" => format!("{count} from {started}"),
-        branch => format!("{count} from {started} on {}", text::line(branch, 200)),
-    }
-}
-
-fn table(rows: &[Row]) -> Table {
-    let mut table = Table::new();
-    table
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header([
-            "Metric",
-            "Target",
-            "Source",
-            "avg_ratio",
-            "max_ratio",
-            "Result",
-        ]);
-    for row in rows {
-        let metric = row.metric;
-        let spread = |Spread { min, avg, max }| match [min, avg, max].map(|n| metric.show(n)) {
-            [min, avg, max] if min == max => avg,
-            [min, avg, max] => format!("{avg} ({min} to {max})"),
-        };
-        let ratios = row
-            .ratios()
-            .map(|ratios| ratios.map(|ratio| format!("{ratio:.3}")));
-        let [avg, max] = ratios.unwrap_or_default();
-        let result = match (&row.broken[..], row.source) {
-            ([], _) if row.is_noisy => "ok: within the noise".to_owned(),
-            ([], _) => "ok".to_owned(),
-            (_, None) => "FAILED: not measured".to_owned(),
-            (broken, _) => format!("FAILED: {}", list(broken)),
-        };
-        let source = row.source.map(spread).unwrap_or_default();
-        let name = text::line(&metric.title(&row.part), 100);
-        table.add_row([name, spread(row.target), source, avg, max, result]);
-    }
-    table
 }

@@ -4,7 +4,7 @@
 mod tests;
 mod threshold;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -63,12 +63,22 @@ pub struct Spread {
     pub max: f64,
 }
 
+/// Those of the `saved` runs that are missing from the history of something in `runs`. As they
+/// have no ending, their batches are never targets, and fail as sources.
+pub fn gaps(runs: &[Measurement], mut saved: Vec<Measurement>) -> Vec<Measurement> {
+    let subjects: HashSet<_> = runs.iter().map(Measurement::subject).collect();
+    let identity = |run: &Measurement| (run.batch.clone(), run.started_at.timestamp_millis());
+    let known: HashSet<_> = runs.iter().map(identity).collect();
+    saved.retain(|run| subjects.contains(&run.subject()) && !known.contains(&identity(run)));
+    saved
+}
+
 pub fn compare<'a>(runs: &'a [Measurement], question: &Question) -> Vec<Comparison<'a>> {
     let mut runs = Vec::from_iter(runs);
     runs.sort_by_key(|run| run.started_at);
     let mut subjects = BTreeMap::<_, IndexMap<&str, Runs>>::new();
     for run in runs {
-        let batches = subjects.entry(label::SUBJECT.map(|name| run.label(name)));
+        let batches = subjects.entry(run.subject());
         let batch = batches.or_default().entry(&run.batch);
         batch.or_default().push(run);
     }

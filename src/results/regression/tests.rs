@@ -20,6 +20,7 @@ fn runs(lines: &[&str]) -> Vec<Measurement> {
             started_at: DateTime::from_timestamp(second as i64, 0).unwrap(),
             executed: Some(!line.ends_with('!')),
             metrics: serde_json::from_value(metrics.collect()).unwrap(),
+            saved_in: None,
         }
     };
     lines.iter().enumerate().map(run).collect()
@@ -149,6 +150,13 @@ fn a_batch_that_was_cut_short_fails_and_is_no_baseline() {
     let lines = ["a time=9", "b time=1", "b time=1 !", "c time=9"];
     assert_eq!(ask(&lines, Question::default()), "c/a: none");
     assert_eq!(ask(&lines[..3], Question::default()), "Unfinished");
+}
+
+#[test]
+fn a_saved_run_is_a_gap_only_in_a_history_that_lacks_it() {
+    let saved = runs(&["a scenario:x", "b scenario:x", "c scenario:y"]);
+    let found = gaps(&saved[..1], saved.clone());
+    assert_eq!(list(found.iter().map(|run| &run.batch)), "b");
 }
 
 #[test]

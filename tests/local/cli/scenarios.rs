@@ -202,3 +202,27 @@ async fn cmp_compares_the_batches_in_the_radiator() {
     let wrong = desk.line("cmp --max_threshold.tim.avg_ratio 1").await;
     wrong.expect(2, "is no flag");
 }
+
+#[tokio::test]
+async fn a_run_that_the_radiator_lacks_is_never_passed_over() {
+    let (desk, radiator) = (desk().await, Server::start().await);
+    let flags = reporting_to(&radiator);
+    let cmp = async || desk.line(&format!("cmp -m pass_rate {flags}")).await;
+    for (what, code) in [
+        (format!("--config config.yaml {BUNDLED}"), 0),
+        ("-s dynamic".to_owned(), 1),
+    ] {
+        let run = format!("run {flags} {what}");
+        desk.line(&run).await.expect(0, "Reported to");
+        desk.line(&run).await.expect(0, "Reported to");
+        cmp().await.expect(0, "");
+        let lost = desk.line(&format!("{run} --radiator_token wrong")).await;
+        let said = lost.expect(code, "To upload later").said;
+        let file = said.split_once("assay radiator push ").unwrap().1;
+        let file = file.lines().next().unwrap();
+        cmp().await.expect(1, "never got this run").expect(1, file);
+        let push = desk.line(&format!("radiator push {file} {flags}")).await;
+        push.expect(0, "Pushed");
+        cmp().await.expect(0, "");
+    }
+}
