@@ -32,5 +32,19 @@ pub fn rasterize(svg: &str) -> anyhow::Result<Vec<u8>> {
     pixels.fill(Color::WHITE);
     let scale = Transform::from_scale(scale, scale);
     resvg::render(&tree, scale, &mut pixels.as_mut());
-    Ok(pixels.encode_png()?)
+    encode(&pixels)
+}
+
+/// Flat colours compress well as they are, and choosing filters would take longer than drawing.
+/// Every pixel is opaque, so premultiplied colours are plain ones.
+fn encode(pixels: &Pixmap) -> anyhow::Result<Vec<u8>> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, pixels.width(), pixels.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_filter(png::Filter::NoFilter);
+    encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels.data())?;
+    writer.finish()?;
+    Ok(file)
 }
