@@ -1,5 +1,6 @@
 //! From a URL to a database whose schema is up to date.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -29,6 +30,8 @@ const POSTGRES_OPTIONS: [&str; 11] = [
     "sslrootcert",
     "user",
 ];
+const UNVERIFIED: &str = "the server is not verified (name its CA with ?sslrootcert=FILE, \
+    or trust the network with ?sslmode=prefer)";
 const READERS: u32 = 3;
 
 impl Store {
@@ -91,7 +94,17 @@ async fn postgres(after_scheme: &str) -> anyhow::Result<Store> {
         .retry(patience.with_max_times(30))
         .when(is_starting)
         .notify(|error, _| tracing::warn!("Waiting for PostgreSQL: {error}"));
-    first.await?.close().await?;
+    let first = first.await.map_err(|error| {
+        let is_of_tls = match &error {
+            sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,
+            other => matches!(other, sqlx::Error::Tls(_)),
+        };
+        match is_of_tls {
+            true => anyhow!(error).context(UNVERIFIED),
+            false => anyhow!(error),
+        }
+    });
+    first?.close().await?;
     Store::connect(url.as_str(), AnyPoolOptions::new()).await
 }
 
@@ -105,11 +118,25 @@ fn postgres_url(after_scheme: &str) -> anyhow::Result<Url> {
         text::list(POSTGRES_OPTIONS)
     );
     let has = |wanted: &str| options.iter().any(|name| name == wanted);
-    // The driver's default mode would ignore the certificate.
-    if has("sslrootcert") && !has("sslmode") {
+    // The driver's default mode ignores the certificate, and does without TLS if it is told to.
+    if !has("sslmode") && (has("sslrootcert") || !is_near(&url)) {
         url.query_pairs_mut().append_pair("sslmode", "verify-full");
     }
     Ok(url)
+}
+
+/// On this machine, or named as only a container network or a cluster names it.
+fn is_near(url: &Url) -> bool {
+    let option = url.query_pairs().filter(|(name, _)| name == "host").last();
+    let host = option.map_or(url.host_str().unwrap_or_default().into(), |(_, host)| host);
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => {
+            let is_socket = host.starts_with('/') || host.to_lowercase().starts_with("%2f");
+            let is_service = host.ends_with(".svc") || host.ends_with(".cluster.local");
+            is_socket || is_service || !host.contains('.')
+        }
+    }
 }
 
 #[cfg(test)]
@@ -122,5 +149,23 @@ mod tests {
         assert_eq!(url.query(), Some("sslrootcert=ca.pem&sslmode=verify-full"));
         let refusal = postgres_url("me:secret@db.test/radiator?sslmod=require").unwrap_err();
         assert!(!refusal.to_string().contains("secret"));
+    }
+
+    #[test]
+    fn a_server_that_may_be_far_away_is_verified_unless_the_url_says_otherwise() {
+        for (address, is_verified) in [
+            ("db.test/radiator", true),
+            ("192.0.2.1/radiator", true),
+            ("[2001:db8::1]/radiator", true),
+            ("localhost/radiator?host=db.test", true),
+            ("db.test/radiator?sslmode=prefer", false),
+            ("127.0.0.1/radiator", false),
+            ("postgres/radiator", false),
+            ("postgres.assay.svc/radiator", false),
+            ("localhost/radiator?host=/run/postgres.d", false),
+        ] {
+            let url = postgres_url(address).unwrap();
+            assert_eq!(url.as_str().contains("verify-full"), is_verified, "{url}");
+        }
     }
 }

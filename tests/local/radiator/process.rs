@@ -99,6 +99,7 @@ async fn a_postgres_that_cannot_be_trusted_or_entered_is_refused_without_its_pas
         .unwrap();
     for (url, cause) in [
         (format!("{address}?sslmode=verify-full"), "UnknownIssuer"),
+        (format!("{address}?sslmode=verify-full"), "?sslrootcert="),
         (wrong_password.into(), "password authentication failed"),
     ] {
         let mut command = command(folder.path(), &url, &SERVE);
