@@ -353,9 +353,6 @@ spec:
             - --secrets-dir=/secrets/existing
             - --secrets-dir=/secrets/generated
           env:
-            # Otherwise glibc keeps, for each thread, as much memory as its largest page once took.
-            - {name: MALLOC_ARENA_MAX, value: "1"}
-            - {name: MALLOC_MMAP_THRESHOLD_, value: "1048576"}
             - name: RADIATOR_DATABASE_URL
               value: sqlite:///data/radiator.db
           ports:

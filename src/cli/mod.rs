@@ -111,7 +111,14 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse_from(invocation::arguments(std::env::args_os(), Cli::command()));
     start_logging(cli.log_level, cli.log_format);
     let run = || {
-        let runtime = tokio::runtime::Runtime::new()?;
+        let mut runtime = match &cli.command {
+            // The allocator keeps, for each thread, as much as its largest page once took.
+            Command::Radiator(args) if args.serves() => {
+                tokio::runtime::Builder::new_current_thread()
+            }
+            _ => tokio::runtime::Builder::new_multi_thread(),
+        };
+        let runtime = runtime.enable_all().build()?;
         let status = runtime.block_on(dispatch(cli.command));
         // A stopped run may have left a thread reading a suite or resolving a name.
         runtime.shutdown_background();

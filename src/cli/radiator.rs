@@ -24,6 +24,12 @@ pub struct Args {
     radiator: RadiatorFlags,
 }
 
+impl Args {
+    pub fn serves(&self) -> bool {
+        matches!(self.command, Command::Serve(_))
+    }
+}
+
 #[derive(clap::Subcommand)]
 enum Command {
     /// Serve the dashboard and its API

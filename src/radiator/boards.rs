@@ -1,10 +1,8 @@
 //! Rows of several runs: a cycle's, and the latest of every series.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::review::Review;
@@ -12,10 +10,7 @@ use super::store::{RunFilter, Store, Window};
 use crate::results::compare::{LoadSeries, env_order};
 use crate::results::{Board, Digest, EnvDigest, Row, Run, RunKind, RunState};
 
-/// How many runs' marks are held at once.
-const AT_ONCE: usize = 3;
-
-pub async fn cycle(store: &Store, cycle_id: Uuid) -> anyhow::Result<Option<Board>> {
+pub async fn cycle(store: &Store, cycle_id: Uuid) -> sqlx::Result<Option<Board>> {
     let runs = store.cycle_runs(cycle_id).await?;
     let Some(first) = runs.first().map(|run| &run.opened) else {
         return Ok(None);
@@ -34,7 +29,7 @@ pub async fn cycle(store: &Store, cycle_id: Uuid) -> anyhow::Result<Option<Board
 }
 
 /// The latest runs of whole suites against each environment's ARS, and its latest load tests.
-pub async fn digest(store: &Store, until: DateTime<Utc>, days: i64) -> anyhow::Result<Digest> {
+pub async fn digest(store: &Store, until: DateTime<Utc>, days: i64) -> sqlx::Result<Digest> {
     let since = until - TimeDelta::days(days);
     let filter = RunFilter {
         since: Some(since),
@@ -68,7 +63,7 @@ pub async fn ended(store: &Store, filter: &RunFilter) -> sqlx::Result<Vec<Run>> 
 }
 
 /// The last row of each series among `runs`, which come newest first. By environment, then kind.
-pub async fn latest(store: &Store, runs: &[Run]) -> anyhow::Result<Vec<Row>> {
+pub async fn latest(store: &Store, runs: &[Run]) -> sqlx::Result<Vec<Row>> {
     let (Some(newest), Some(oldest)) = (runs.first(), runs.last()) else {
         return Ok(Vec::new());
     };
@@ -95,20 +90,11 @@ fn place(row: &Row) -> impl Ord {
     (env, row.kind, &row.suite, &row.label)
 }
 
-async fn rows(store: &Store, runs: &[Run]) -> anyhow::Result<Vec<Row>> {
-    let turns = Arc::new(Semaphore::new(AT_ONCE));
-    let mut tasks = Vec::new();
-    for run in runs {
-        let turn = turns.clone().acquire_owned().await?;
-        let (store, run) = (store.clone(), run.clone());
-        tasks.push(tokio::spawn(async move {
-            let _turn = turn;
-            Review::new(&store, run).await.map(|review| review.rows())
-        }));
-    }
+/// One run at a time, since a comparison that has to be made holds megabytes.
+async fn rows(store: &Store, runs: &[Run]) -> sqlx::Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for task in tasks {
-        rows.extend(task.await??);
+    for run in runs {
+        rows.extend(Review::new(store, run.clone()).await?.rows());
     }
     Ok(rows)
 }

@@ -11,6 +11,7 @@ mod pages;
 mod problem;
 mod review;
 mod session;
+mod sides;
 mod store;
 
 use std::net::SocketAddr;

@@ -150,6 +150,9 @@ pub struct Row {
     /// Each agent's pass rate in the same runs.
     #[serde(skip)]
     pub recent_by_agent: Vec<Line>,
+    /// The agents that gave nothing but errors, however long that has lasted.
+    #[serde(skip)]
+    pub out_of_order: Vec<String>,
 }
 
 /// Displayed as its label.

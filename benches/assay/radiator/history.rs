@@ -38,6 +38,7 @@ impl Cycle {
         json!({
             "run_id": self.id(suite), "cycle_id": self.id("cycle"), "suite": suite, "env": ENVS[self.env],
             "started_at": self.start(), "trapi_version": "1.6.0", "harness_version": "bench",
+            "labels": {"scenario": suite, "environment": ENVS[self.env]},
         })
     }
 }

@@ -20,7 +20,7 @@ use history::{AGENTS, Cycle, DISTINCT_WEEKS, ENVS, SUITES};
 pub const TOKEN: &str = "bench";
 const SAMPLES: usize = 40;
 /// Each sample puts another cycle's values in place of the capitals.
-const READS: [&str; 31] = [
+const READS: [&str; 34] = [
     "/",
     "/?page=60",
     "/runs/RUN",
@@ -41,10 +41,13 @@ const READS: [&str; 31] = [
     "/api/runs/RUN/results?format=csv",
     "/api/runs/RUN/pks",
     "/api/runs/RUN/export/results.csv",
+    "/api/runs/RUN/export/junit.xml",
+    "/api/runs/RUN/export/run.json",
     "/api/runs/RUN/summary",
     "/api/runs/RUN/progress",
     "/api/runs/RUN/history",
     "/api/live",
+    "/api/measurements",
     "/api/cycles",
     "/api/cycles/CYCLE",
     "/api/digest?until=DAY",
@@ -133,9 +136,6 @@ impl Server {
             .env_clear()
             .envs(credentials.map(|name| (format!("RADIATOR_{name}"), TOKEN)))
             .env("RADIATOR_DATABASE_URL", database)
-            // As in the chart.
-            .env("MALLOC_ARENA_MAX", "1")
-            .env("MALLOC_MMAP_THRESHOLD_", "1048576")
             .current_dir(folder)
             .stdout(Stdio::piped())
             .kill_on_drop(true)

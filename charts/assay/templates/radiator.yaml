@@ -46,9 +46,6 @@ spec:
             {{- include "assay.libraryArgs" . | nindent 12 }}
             {{- end }}
           env:
-            # Otherwise glibc keeps, for each thread, as much memory as its largest page once took.
-            - {name: MALLOC_ARENA_MAX, value: "1"}
-            - {name: MALLOC_MMAP_THRESHOLD_, value: "1048576"}
             - name: RADIATOR_DATABASE_URL
               {{- if eq $database "sqlite" }}
               value: sqlite:///data/radiator.db

@@ -7,7 +7,6 @@ use axum::response::{IntoResponse, Response};
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 
 use super::params::{Named, Params, within};
 use super::{Answer, PNG};
@@ -41,7 +40,7 @@ pub async fn history(
 pub async fn history_png(app: State<App>, query: Params<HistoryQuery>, run: Named) -> Picture {
     let title = chart_title("Pass rate", &run.0);
     let lines = history(app, query, run).await?.0.agents;
-    picture(move || charts::over_time(&title, Unit::Percent, &lines).png()).await
+    picture(charts::over_time(&title, Unit::Percent, &lines).png()?)
 }
 
 pub async fn performance_png(app: State<App>, query: Params<HistoryQuery>, run: Named) -> Picture {
@@ -50,7 +49,7 @@ pub async fn performance_png(app: State<App>, query: Params<HistoryQuery>, run: 
     if lines.is_empty() {
         return Err(Problem::not_found("load test in this run"));
     }
-    picture(move || charts::over_time(&title, Unit::Number, &lines).png()).await
+    picture(charts::over_time(&title, Unit::Number, &lines).png()?)
 }
 
 fn chart_title(what: &str, run: &Run) -> String {
@@ -80,7 +79,7 @@ pub async fn board(State(app): State<App>, Path(id): Path<String>) -> Answer<Boa
 pub async fn board_png(app: State<App>, id: Path<String>) -> Picture {
     let Json(board) = board(app, id).await?;
     let title = format!("Run cycle of {}", board.started_at.format("%-d %B %Y"));
-    picture(move || charts::board_png(&title, &board.rows)).await
+    picture(charts::board_png(&title, &board.rows)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,20 +102,14 @@ pub async fn digest_png(app: State<App>, query: Params<DigestQuery>) -> Picture 
     let (since, until) = (since.format("%-d %B"), until.format("%-d %B %Y"));
     let title = format!("Latest runs, {since} to {until}");
     let rows = Vec::from_iter(envs.into_iter().flat_map(|env| env.rows));
-    picture(move || charts::board_png(&title, &rows)).await
+    picture(charts::board_png(&title, &rows)?)
 }
 
-/// One at a time, since each takes megabytes.
-async fn picture(draw: impl FnOnce() -> anyhow::Result<Vec<u8>> + Send + 'static) -> Picture {
-    static EASEL: Semaphore = Semaphore::const_new(1);
-    let turn = EASEL.acquire().await?;
-    let png = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        draw()
-    });
+/// Drawn on the thread that answers, since the allocator would keep megabytes more for another.
+fn picture(png: Vec<u8>) -> Picture {
     let headers = [
         (header::CONTENT_TYPE, PNG),
         (header::CACHE_CONTROL, "private, max-age=300"),
     ];
-    Ok((headers, png.await??).into_response())
+    Ok((headers, png).into_response())
 }

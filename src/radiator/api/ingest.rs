@@ -11,6 +11,7 @@ use super::Answer;
 use super::body::{Body, read};
 use crate::radiator::App;
 use crate::radiator::problem::{Problem, parse_id};
+use crate::radiator::review::Review;
 use crate::results::{ResultBatch, RunCreate};
 
 #[derive(Serialize, JsonSchema)]
@@ -56,6 +57,10 @@ pub async fn finish(State(app): State<App>, Path(id): Path<String>, body: Body) 
     let run_id = parse_id("run_id", &id)?;
     if !app.store.finish_run(run_id, read(body)?).await? {
         return Err(Problem::no_run(run_id));
+    }
+    // Its findings are kept now, so that no reader waits for them. It is closed either way.
+    if let Err(error) = Review::new(&app.store, app.run(run_id).await?).await {
+        tracing::warn!("Cannot compare run {run_id}: {error}");
     }
     Ok(Json(RunId { run_id }))
 }

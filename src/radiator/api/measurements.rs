@@ -29,13 +29,14 @@ pub async fn measurements(
         since: query.since.map(|time| time.0),
         ..RunFilter::default()
     };
-    let runs = app.store.runs(&filter, Window::first(MOST_RUNS)).await?;
     // Other senders give no labels, and no metrics.
-    let runs = runs.into_iter().filter(|run| !run.opened.labels.is_empty());
-    let measure = |run: Run| Measurement {
-        executed: run.ended_at.map(|_| run.is_whole()),
-        metrics: run.metrics,
-        ..Measurement::begun(&run.opened)
+    let measure = |run: Run| {
+        (!run.opened.labels.is_empty()).then(|| Measurement {
+            executed: run.ended_at.map(|_| run.is_whole()),
+            metrics: run.metrics,
+            ..Measurement::begun(&run.opened)
+        })
     };
-    Ok(Json(runs.map(measure).collect()))
+    let newest = Window::first(MOST_RUNS);
+    Ok(Json(app.store.map_runs(&filter, newest, measure).await?))
 }

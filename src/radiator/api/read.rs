@@ -50,9 +50,9 @@ async fn answer(app: &App, run: Run, with_results: bool) -> Answer<RunAnswer> {
     let number = run.number;
     let mut answer = RunAnswer::from(run);
     if with_results {
-        answer.results = Some(app.store.assets(number, None).await?);
         answer.performance = Some(app.store.load_tests(number).await?);
         answer.file_names = Some(app.store.file_names(number).await?);
+        answer.results = Some(app.store.assets(number, None).await?);
     }
     Ok(Json(answer))
 }

@@ -90,13 +90,16 @@ impl Card {
         Chart::new("The last runs", self.unit(), vec![series]).sparkline()
     }
 
-    /// The row's own fall, or else its agents'.
+    /// The row's own fall, or else its agents', and the outages, which may be older than any fall.
     pub fn falls(&self) -> Vec<String> {
         let of_agent = |(agent, fall)| format!("{agent} is down {}", self.fall_text(fall));
-        match self.row.fall() {
+        let mut falls = match self.row.fall() {
             Some(fall) => vec![format!("Down {}", self.fall_text(fall))],
             None => self.row.agent_falls().map(of_agent).collect(),
-        }
+        };
+        let outages = self.row.out_of_order.iter();
+        falls.extend(outages.map(|agent| format!("{agent} gave nothing but errors")));
+        falls
     }
 
     fn fall_text(&self, (since, level): (&Point, f64)) -> String {

@@ -12,6 +12,7 @@ use super::{Frame, Page, look, matrix, named_run, render};
 use crate::radiator::App;
 use crate::radiator::problem::parse_query;
 use crate::radiator::review::Review;
+use crate::radiator::sides::Sides;
 use crate::radiator::store::asset_key;
 use crate::results::compare::{AssetMarks, Change, Difference, FLAKY_RUNS, Mark};
 use crate::results::{AssetRef, AssetResult, Run, Status};
@@ -64,24 +65,16 @@ pub async fn page(
     let query: Query = parse_query(query.as_deref())?;
     let (store, run) = (&app.store, named_run(&app, &id).await?);
     let mut other_bases = store.baselines_before(&run, FLAKY_RUNS).await?;
-    let review = match &query.base {
-        Some(base) => Review::against(store, run, named_run(&app, base).await?).await?,
-        None => Review::new(store, run).await?,
+    let base = match &query.base {
+        Some(base) => Some(named_run(&app, base).await?),
+        None => None,
     };
+    let (review, sides) = Review::in_detail(store, run, base).await?;
     let base = review.previous().cloned();
     other_bases.retain(|other| Some(other.number) != base.as_ref().map(|base| base.number));
 
-    let mut sections = Vec::new();
-    if base.is_some() {
-        sections = self::sections(
-            &review,
-            if query.all.is_some() {
-                usize::MAX
-            } else {
-                SHOWN
-            },
-        );
-    }
+    let shown = query.all.map_or(SHOWN, |_| usize::MAX);
+    let mut sections = sections(&review.run, &sides, shown);
     let lines = sections.iter().flat_map(|section| &section.lines);
     let keys = Vec::from_iter(lines.map(|line| asset_key(line.asset.key())));
     explain(
@@ -100,8 +93,8 @@ pub async fn page(
 }
 
 /// Those that have lines, the worst first.
-fn sections(review: &Review, shown: usize) -> Vec<Section> {
-    let comparison = review.comparison();
+fn sections(run: &Run, sides: &Sides, shown: usize) -> Vec<Section> {
+    let comparison = sides.comparison();
     let paired = |pairs: Vec<Difference>| {
         Vec::from_iter(pairs.iter().map(|pair| Line {
             asset: pair.asset.clone(),
@@ -109,7 +102,7 @@ fn sections(review: &Review, shown: usize) -> Vec<Section> {
             before: Some(pair.before.clone()),
             now: Some(pair.now.clone()),
             why: None,
-            past: review.past(pair),
+            past: sides.past(pair),
         }))
     };
     let of = |change| paired(comparison.differences(change));
@@ -127,13 +120,10 @@ fn sections(review: &Review, shown: usize) -> Vec<Section> {
     };
     let added = Vec::from_iter(comparison.added.iter().map(|marks| alone(marks, true)));
     // Until the run has ended, they may be still to come.
-    let removed = comparison
-        .removed
-        .iter()
-        .filter(|_| review.run.ended_at.is_some());
+    let removed = comparison.removed.iter().filter(|_| run.ended_at.is_some());
     let removed = Vec::from_iter(removed.map(|marks| alone(marks, false)));
     let regressions = comparison.differences(Change::Regression).into_iter();
-    let (flaky, new) = regressions.partition(|pair| review.is_flaky(pair));
+    let (flaky, new) = regressions.partition(|pair| sides.is_flaky(pair));
     #[rustfmt::skip]
     let all = [
         ("new", "worse", "New regressions", "Passed when last judged, and do not now.", paired(new)),

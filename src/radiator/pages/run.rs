@@ -1,6 +1,6 @@
 //! `/runs/{id}`: one run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use askama::Template;
 use axum::extract::{Path, RawQuery, State};
@@ -17,9 +17,9 @@ use crate::radiator::App;
 use crate::radiator::api::EXPORTS;
 use crate::radiator::problem::parse_query;
 use crate::radiator::review::Review;
-use crate::radiator::store::{ByExpected, Store, asset_key};
-use crate::results::compare::{AssetMarks, Change};
-use crate::results::{AssetResult, Flag, FlagKind, Run, RunKind, Status};
+use crate::radiator::store::{ByExpected, asset_key};
+use crate::results::compare::{AssetMarks, Findings};
+use crate::results::{AssetRef, AssetResult, Flag, FlagKind, Run, RunKind, Status};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 struct Query {
@@ -35,7 +35,7 @@ struct Query {
 
 #[derive(Template)]
 #[template(path = "run.html", config = "src/radiator/askama.toml")]
-struct RunPage {
+struct RunPage<'a> {
     frame: Frame,
     standing: Standing,
     previous: Option<Run>,
@@ -44,7 +44,7 @@ struct RunPage {
     expectations: Vec<String>,
     assets: Vec<AssetResult>,
     /// A word for each asset and agent that has regressed or been fixed.
-    news: HashMap<(i64, String), &'static str>,
+    news: HashMap<[&'a str; 3], &'static str>,
     loads: Vec<LoadTest>,
     /// The previous run's load tests, while this one has none yet.
     last_time: Vec<Card>,
@@ -69,10 +69,7 @@ pub async fn page(
 
     let sizes = &["50", "100", "250", "all"];
     let paging = Paging::new(query.page, query.per_page.as_deref(), sizes);
-    let keys = matching(store, &review, &query).await?;
-    let assets = store
-        .assets(review.run.number, Some(paging.of(&keys)))
-        .await?;
+    let keys = query.matching(store.all_marks(&review.run).await?);
 
     let standing = Standing::now(review.run.clone());
     let mut last_time = Vec::new();
@@ -83,6 +80,11 @@ pub async fn page(
         let rows = Review::new(store, previous.clone()).await?.rows();
         last_time.extend(rows.into_iter().map(Card::new));
     }
+    let file_names = store.file_names(review.run.number).await?;
+    // Last, so that a request never waits while it holds them.
+    let shown = Some(paging.of(&keys));
+    let shown = shown.filter(|keys| keys.len() as i64 != review.run.arrived.assets.total());
+    let assets = store.assets(review.run.number, shown).await?;
     let page = RunPage {
         frame,
         reloads: standing.is_running() && raw.is_none(),
@@ -97,10 +99,10 @@ pub async fn page(
             .filter(|name| !name.is_empty())
             .collect(),
         assets,
-        news: news(&review),
+        news: news(&review.findings),
         loads: LoadTest::all(&review),
         last_time,
-        file_names: store.file_names(review.run.number).await?,
+        file_names,
         paging,
         pager: paging.pager(keys.len() as i64, |page| {
             assets_link(&Query {
@@ -113,22 +115,14 @@ pub async fn page(
     render(StatusCode::OK, &page)
 }
 
-/// The keys of the assets that the query asks for, in the order of their ids.
-async fn matching(store: &Store, review: &Review, query: &Query) -> sqlx::Result<Vec<i64>> {
-    let mut marks = Vec::from_iter(review.marks.iter().filter(|marks| query.has_status(marks)));
-    marks.sort_by_key(|marks| marks.asset.order());
-    let mut keys = Vec::from_iter(marks.iter().map(|marks| asset_key(marks.asset.key())));
-    if query.q.is_some() || query.expected.is_some() {
-        let mut assets = store.assets(review.run.number, None).await?;
-        assets.retain(|asset| query.describes(asset));
-        let described =
-            HashSet::<i64>::from_iter(assets.iter().map(|asset| asset_key(asset.key())));
-        keys.retain(|key| described.contains(key));
-    }
-    Ok(keys)
-}
-
 impl Query {
+    /// The keys of the assets that it asks for, in the order of their ids.
+    fn matching(&self, mut assets: Vec<AssetMarks>) -> Vec<i64> {
+        assets.retain(|marks| self.has_status(marks) && self.describes(marks));
+        assets.sort_by(|a, b| a.asset.order().cmp(&b.asset.order()));
+        Vec::from_iter(assets.iter().map(|marks| asset_key(marks.asset.key())))
+    }
+
     fn has_status(&self, marks: &AssetMarks) -> bool {
         match (
             self.agent.as_ref().map(|agent| marks.of(agent)),
@@ -140,44 +134,46 @@ impl Query {
         }
     }
 
-    fn describes(&self, asset: &AssetResult) -> bool {
+    fn describes(&self, marks: &AssetMarks) -> bool {
+        let asset = &marks.asset;
         let mentions = |part: &String| {
             let part = part.to_lowercase();
             [&asset.test_case_id, &asset.asset_id]
                 .into_iter()
                 .chain(&asset.name)
-                .chain(&asset.input_curie)
-                .chain(&asset.output_curies)
+                .chain(&marks.curies)
                 .any(|text| text.to_lowercase().contains(&part))
         };
-        (self.expected.is_none() || self.expected == asset.expected_output)
+        (self.expected.is_none() || self.expected == marks.expected_output)
             && self.q.as_ref().is_none_or(mentions)
     }
 }
 
-fn news(review: &Review) -> HashMap<(i64, String), &'static str> {
-    let (comparison, mut news) = (review.comparison(), HashMap::new());
-    for change in [Change::Regression, Change::Fixed] {
-        for pair in comparison.differences(change) {
-            let word = match change {
-                Change::Fixed => "fixed",
-                _ if review.is_flaky(&pair) => "flaky",
-                _ => "new",
-            };
-            news.insert((asset_key(pair.asset.key()), pair.agent.to_owned()), word);
+fn news(findings: &Findings) -> HashMap<[&str; 3], &'static str> {
+    let mut news = HashMap::new();
+    for own in &findings.changes {
+        // The flaky ones are among the regressions, so they come after them.
+        for (assets, word) in [
+            (&own.fixed, "fixed"),
+            (&own.regressions, "new"),
+            (&own.flaky, "flaky"),
+        ] {
+            for (case, asset) in assets.iter().map(AssetRef::key) {
+                news.insert([case, asset, &own.agent], word);
+            }
         }
     }
     news
 }
 
-impl RunPage {
+impl RunPage<'_> {
     fn has_assets(&self) -> bool {
         self.standing.run.arrived.assets.total() > 0
     }
 
     fn news_of(&self, asset: &AssetResult, agent: &str) -> Option<&'static str> {
-        let key = (asset_key(asset.key()), agent.to_owned());
-        self.news.get(&key).copied()
+        let (case, asset) = asset.key();
+        self.news.get(&[case, asset, agent]).copied()
     }
 
     /// How the run ended has a notice of its own.

@@ -13,6 +13,7 @@ use super::look::{self, Mark};
 use super::paging::Span;
 use super::{Frame, Page, render};
 use crate::radiator::problem::parse_query;
+use crate::radiator::review::{LOADS_SEARCHED, series_of};
 use crate::radiator::store::{RunFilter, Store, Window};
 use crate::radiator::{App, charts};
 use crate::results::chart::Unit;
@@ -128,20 +129,25 @@ pub async fn concurrency(State(app): State<App>, frame: Frame, RawQuery(query): 
         let env = series.last().env.clone();
         (env_order(env.as_deref()).0, env, series.name())
     });
-    let service = |series: &LoadSeries| {
+    let mut services = Vec::new();
+    for series in &all {
+        // What it is compared with may be older than the chart.
+        let verdict = match series.previous() {
+            Some(_) => series.verdict(),
+            None => (series_of(&app.store, series.last().clone(), LOADS_SEARCHED).await?).verdict(),
+        };
         let lines = [Line {
             name: series.name(),
             points: series.recent(usize::MAX),
         }];
         let env = series.last().env.iter().map(|env| format!("{env} · "));
         let title = String::from_iter(env) + &lines[0].name;
-        Service {
+        services.push(Service {
             last: series.last().clone(),
-            verdict: look::verdict(&series.verdict()),
+            verdict: look::verdict(&verdict),
             figure: Figure::narrow(charts::over_time(&title, Unit::Number, &lines)),
-        }
-    };
-    let services = all.iter().map(service).collect();
+        });
+    }
     render(
         StatusCode::OK,
         &PerformancePage {

@@ -6,9 +6,10 @@ use futures::TryStreamExt;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row};
 
+use super::packed::{Packed, unpacked};
 use super::sql::{self, Upsert};
 use super::{Store, Tallies};
-use crate::results::compare::{AssetMarks, Mark, id_order};
+use crate::results::compare::{AssetMarks, id_order};
 use crate::results::{AssetResult, Run};
 
 const RESULTS: Upsert = Upsert {
@@ -31,8 +32,12 @@ impl Store {
     pub async fn assets(&self, run: i64, keys: Option<&[i64]>) -> sqlx::Result<Vec<AssetResult>> {
         let mut db = self.readers.acquire().await?;
         let mut assets = read(&mut db, run, keys).await?;
-        assets.sort_by(|a, b| id_order(a.key()).cmp(&id_order(b.key())));
+        assets.sort_unstable_by(|a, b| id_order(a.key()).cmp(&id_order(b.key())));
         Ok(assets)
+    }
+
+    pub async fn all_marks(&self, run: &Run) -> sqlx::Result<Vec<AssetMarks>> {
+        Ok(self.marks(std::slice::from_ref(run), None).await?.remove(0))
     }
 
     /// For each of the runs, the marks of its assets, or only of those with these keys.
@@ -50,7 +55,7 @@ impl Store {
         ));
         let mut found = HashMap::<i64, Vec<AssetMarks>>::new();
         for row in query.fetch_all(&self.readers).await? {
-            found.insert(row.try_get("run")?, sql::record(&row)?);
+            found.insert(row.try_get("run")?, unpacked(sql::record(&row)?));
         }
         let take = |run: &Run| found.remove(&run.number).unwrap_or_default();
         Ok(runs.iter().map(take).collect())
@@ -83,7 +88,10 @@ impl Store {
         );
         let query = query.bind(key).bind(sql::maybe(env)).bind(i64::from(limit));
         let rows = query.fetch_all(&self.readers).await?;
-        let read = |row: &AnyRow| Ok((sql::record(row)?, sql::read(row, "result")?));
+        let read = |row: &AnyRow| {
+            let Packed(asset) = sql::read(row, "result")?;
+            Ok((sql::record(row)?, asset))
+        };
         rows.iter().map(read).collect()
     }
 }
@@ -113,11 +121,12 @@ pub async fn replace(
 
     let assets = Vec::from_iter(latest);
     let results = RESULTS.run(db, &assets, |query, (key, asset)| {
-        query.bind(run).bind(*key).bind(sql::json(asset))
+        query.bind(run).bind(*key).bind(sql::json(&Packed(asset)))
     });
     results.await?;
     let marks = MARKS.run(db, &assets, |query, (key, asset)| {
-        query.bind(run).bind(*key).bind(packed(&asset.into()))
+        let marks = sql::json(&Packed(&AssetMarks::from(asset)));
+        query.bind(run).bind(*key).bind(marks)
     });
     marks.await?;
     Ok(tallies)
@@ -133,7 +142,8 @@ async fn read(
     let mut rows = sql::once(query).fetch(db);
     let mut assets = Vec::new();
     while let Some(row) = rows.try_next().await? {
-        assets.push(sql::record(&row)?);
+        let Packed(asset) = sql::record(&row)?;
+        assets.push(asset);
     }
     Ok(assets)
 }
@@ -141,27 +151,4 @@ async fn read(
 fn among(keys: Option<&[i64]>) -> String {
     let among = |keys| format!("AND asset IN ({})", sql::key_list(keys));
     keys.map(among).unwrap_or_default()
-}
-
-/// Structs as lists of their fields, which is half the size and reads back the same.
-fn packed(
-    AssetMarks {
-        asset,
-        status,
-        marks,
-    }: &AssetMarks,
-) -> String {
-    let pack = |mark| {
-        let &Mark {
-            ref agent,
-            status,
-            rank,
-            n_results,
-            http_status,
-            response_time_s,
-        } = mark;
-        (agent, status, rank, n_results, http_status, response_time_s)
-    };
-    let names = (&asset.test_case_id, &asset.asset_id, &asset.name);
-    sql::json(&(names, status, Vec::from_iter(marks.iter().map(pack))))
 }

@@ -12,9 +12,11 @@ use url::Url;
 use super::Store;
 use crate::text;
 
-/// `FULL` syncs the log before a commit returns. Sorting in memory needs no writable /tmp.
+/// `FULL` syncs the log before a commit returns. Sorting in memory needs no writable /tmp. Every
+/// run rewrites the same index pages, which a long log copies to the main file only once.
 const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
-    PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -1000";
+    PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1000; \
+    PRAGMA wal_autocheckpoint = 10000; PRAGMA journal_size_limit = 67108864";
 /// The driver would log any other with its value, and go on without it: a misspelled `sslmode`
 /// would leave the server unverified.
 const POSTGRES_OPTIONS: [&str; 11] = [
@@ -32,7 +34,8 @@ const POSTGRES_OPTIONS: [&str; 11] = [
 ];
 const UNVERIFIED: &str = "the server is not verified (name its CA with ?sslrootcert=FILE, \
     or trust the network with ?sslmode=prefer)";
-const READERS: u32 = 3;
+/// With SQLite each is a thread, for which the allocator keeps a few megabytes.
+const READERS: u32 = 2;
 
 impl Store {
     /// Opens `sqlite://PATH`, which is created if it is missing, or `postgres://...`.

@@ -11,7 +11,7 @@ use super::Store;
 use super::sql::{self, Query, Upsert};
 use crate::api::Counts;
 use crate::results::compare::LoadPoint;
-use crate::results::{PerformanceResult, Run, Status};
+use crate::results::{PerformanceResult, Status};
 
 const LOAD_TESTS: Upsert = Upsert {
     table: "load_tests",
@@ -36,11 +36,10 @@ impl Store {
         Ok(tests)
     }
 
-    /// The last tests before `run` that may be of the same series as `test`, oldest first.
+    /// The last tests before this one that may be of its series, oldest first.
     pub async fn load_points_before(
         &self,
-        run: &Run,
-        test: &PerformanceResult,
+        last: &LoadPoint,
         limit: usize,
     ) -> sqlx::Result<Vec<LoadPoint>> {
         let query = sqlx::query(AssertSqlSafe(format!(
@@ -51,10 +50,10 @@ impl Store {
                  ORDER BY started_at DESC LIMIT $5) \
              ORDER BY started_at, number, test"
         )))
-        .bind(host_key(test))
-        .bind(ramp_key(test))
-        .bind(sql::maybe(&run.opened.env))
-        .bind(run.opened.started_at.timestamp_micros())
+        .bind(host_key(&last.test))
+        .bind(ramp_key(&last.test))
+        .bind(sql::maybe(&last.env))
+        .bind(last.started_at.timestamp_micros())
         .bind(limit as i64);
         self.read_points(query).await
     }

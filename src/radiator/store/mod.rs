@@ -3,7 +3,9 @@
 mod assets;
 mod connect;
 mod files;
+mod findings;
 mod loads;
+mod packed;
 mod runs;
 mod sql;
 mod tallies;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
+use futures::TryStreamExt;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 use uuid::Uuid;
@@ -51,12 +52,26 @@ impl Store {
 
     /// Newest first.
     pub async fn runs(&self, filter: &RunFilter, window: Window) -> sqlx::Result<Vec<Run>> {
+        self.map_runs(filter, window, Some).await
+    }
+
+    /// What `keep` makes of those runs, which are never all held at once.
+    pub async fn map_runs<T>(
+        &self,
+        filter: &RunFilter,
+        window: Window,
+        keep: impl Fn(Run) -> Option<T>,
+    ) -> sqlx::Result<Vec<T>> {
         let tail = "ORDER BY started_at DESC, number DESC LIMIT $8 OFFSET $9";
         let query = filter
             .select("record", tail)
             .bind(i64::from(window.limit))
             .bind(i64::from(window.offset));
-        self.read_runs(query).await
+        let (mut rows, mut kept) = (query.fetch(&self.readers), Vec::new());
+        while let Some(row) = rows.try_next().await? {
+            kept.extend(keep(sql::record(&row)?));
+        }
+        Ok(kept)
     }
 
     pub async fn count_runs(&self, filter: &RunFilter) -> sqlx::Result<i64> {

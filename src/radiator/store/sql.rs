@@ -66,7 +66,7 @@ impl Upsert {
         bind: impl Fn(Query<'static>, &T) -> Query<'static> + Sync,
     ) -> sqlx::Result<()> {
         // Saves round trips, while SQLite's search among a statement's parameters stays short.
-        const ROWS: usize = 25;
+        const ROWS: usize = 50;
         for rows in rows.chunks(ROWS) {
             let query = sqlx::query(AssertSqlSafe(self.sql(rows.len())));
             let query = rows.iter().fold(query, &bind);

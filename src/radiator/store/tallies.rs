@@ -10,7 +10,7 @@ use sqlx::{AnyConnection, Row};
 use super::Store;
 use super::sql::{self, Upsert};
 use crate::api::Counts;
-use crate::results::compare::agent_order;
+use crate::results::compare::{NO_AGENT, agent_order};
 use crate::results::{AssetKind, AssetResult, Run};
 
 const TALLIES: Upsert = Upsert {
@@ -67,6 +67,34 @@ impl Tallies {
         }
         agents.sort_by(|a, _, b, _| agent_order(a).cmp(&agent_order(b)));
         agents
+    }
+
+    /// The stand-in for no agent gets the assets' own counts, which include its.
+    fn of(&self, agent: &str) -> Counts {
+        let stand_in = (agent == NO_AGENT).then_some(&self.assets);
+        let own = stand_in.or(self.agents.get(agent));
+        own.map(ByExpected::all).unwrap_or_default()
+    }
+
+    pub fn judged(&self, agent: &str) -> i64 {
+        self.of(agent).judged()
+    }
+
+    pub fn only_erred(&self, agent: &str) -> bool {
+        let own = self.of(agent);
+        own.error > 0 && own.error == own.judged()
+    }
+
+    /// The agents that were judged on more assets here than there.
+    pub fn judged_more_than<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let agents = self.agents.keys().map(String::as_str);
+        agents.filter(|agent| self.judged(agent) > other.judged(agent))
+    }
+
+    /// The agents that gave nothing but errors.
+    pub fn out_of_order(&self) -> Vec<String> {
+        let agents = self.agents().into_keys();
+        agents.filter(|agent| self.only_erred(agent)).collect()
     }
 
     pub(super) async fn read(db: &mut AnyConnection, run: i64) -> sqlx::Result<Self> {

@@ -27,6 +27,7 @@ impl Store {
     /// Adds the run, or overwrites what an earlier call said. False if another has its `origin_ref`.
     pub async fn open_run(&self, opened: RunCreate) -> sqlx::Result<bool> {
         let mut tx = self.writer.begin().await?;
+        lock_numbering(&mut tx).await?;
         let mut run = lock(&mut tx, opened.run_id).await?.unwrap_or_default();
         let rival = "SELECT 1 FROM runs WHERE origin = $1 AND origin_ref = $2 AND run_id <> $3";
         let rival = sqlx::query(rival)
@@ -69,6 +70,7 @@ impl Store {
     /// Adds a run in one go, under its own number if that is free. False if it is there already.
     pub async fn add_whole(&self, WholeRun { mut run, found }: WholeRun) -> sqlx::Result<bool> {
         let mut tx = self.writer.begin().await?;
+        lock_numbering(&mut tx).await?;
         if lock(&mut tx, run.opened.run_id).await?.is_some() {
             return Ok(false);
         }
@@ -81,9 +83,9 @@ impl Store {
 
     pub async fn whole(&self, run: Run) -> sqlx::Result<WholeRun> {
         let found = ResultBatch {
-            results: self.assets(run.number, None).await?,
             performance: self.load_tests(run.number).await?,
             files: self.files(run.number).await?,
+            results: self.assets(run.number, None).await?,
         };
         Ok(WholeRun { run, found })
     }
@@ -104,11 +106,18 @@ async fn lock(db: &mut AnyConnection, id: Uuid) -> sqlx::Result<Option<Run>> {
     }))
 }
 
-/// `wanted` if no run has that or a later number, or else the next.
+/// Holds off others who would add a run, until the transaction ends.
+async fn lock_numbering(db: &mut AnyConnection) -> sqlx::Result<()> {
+    let touch = sqlx::query("UPDATE numbering SET last_given = last_given");
+    touch.execute(db).await.map(drop)
+}
+
+/// `wanted` if no run has had that or a later number, or else the next.
 async fn free_number(db: &mut AnyConnection, wanted: i64) -> sqlx::Result<i64> {
-    let last = sqlx::query_scalar("SELECT COALESCE(MAX(number), 0) FROM runs");
-    let last: i64 = last.fetch_one(db).await?;
-    Ok(wanted.max(last + 1))
+    let take = "UPDATE numbering SET last_given = \
+        CASE WHEN last_given < $1 THEN $1 ELSE last_given + 1 END RETURNING last_given";
+    let given = sqlx::query_scalar(take).bind(wanted).fetch_all(db).await?;
+    given.into_iter().next().ok_or(sqlx::Error::RowNotFound)
 }
 
 async fn add(db: &mut AnyConnection, mut run: Run, batch: ResultBatch) -> sqlx::Result<()> {

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::{AssetMarks, Mark, agent_order};
-use crate::results::{AgentChanges, AssetRef, Status};
+use crate::results::{AgentChanges, AssetRef, Flag, Status};
 
 /// A smaller move of the expected answer is noise.
 const RANK_MOVE: u64 = 5;
@@ -70,6 +72,13 @@ pub struct Comparison<'a> {
     pub removed: Vec<&'a AssetMarks>,
 }
 
+/// What a board says of a comparison.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Findings {
+    pub flags: Vec<Flag>,
+    pub changes: Vec<AgentChanges>,
+}
+
 impl<'a> Comparison<'a> {
     pub fn new(before: &'a [AssetMarks], now: &'a [AssetMarks]) -> Self {
         let mut unmatched: HashMap<_, _> =
@@ -108,8 +117,15 @@ impl<'a> Comparison<'a> {
         found
     }
 
+    pub fn findings(&self, run_id: Uuid, is_flaky: impl Fn(&Difference) -> bool) -> Findings {
+        Findings {
+            flags: self.flags(run_id),
+            changes: self.changes(is_flaky),
+        }
+    }
+
     /// The agents with a regression or a fix.
-    pub fn changes(&self, is_flaky: impl Fn(&Difference) -> bool) -> Vec<AgentChanges> {
+    fn changes(&self, is_flaky: impl Fn(&Difference) -> bool) -> Vec<AgentChanges> {
         let of_agent = |(agent, pairs): (&&str, &Vec<Difference>)| {
             let regressed = |pair: &Difference| pair.change() == Some(Change::Regression);
             AgentChanges {

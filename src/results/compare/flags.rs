@@ -92,7 +92,7 @@ type Finding = Option<(String, Vec<AssetRef>)>;
 
 impl Comparison<'_> {
     /// By agent, then by kind.
-    pub fn flags(&self, run_id: Uuid) -> Vec<Flag> {
+    pub(super) fn flags(&self, run_id: Uuid) -> Vec<Flag> {
         let mut flags = Vec::new();
         for (agent, pairs) in &self.by_agent {
             for (kind, finding) in [

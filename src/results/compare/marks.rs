@@ -1,21 +1,22 @@
-//! The little of a result that a comparison reads.
-
-use serde::Deserialize;
+//! The little of a result that a comparison or a search reads.
 
 use crate::results::{AgentResult, AssetRef, AssetResult, Status};
 
 /// Stands in for the agent of an asset that lists none, so that its changes still count.
-const NO_AGENT: &str = "overall";
+pub const NO_AGENT: &str = "overall";
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct AssetMarks {
     pub asset: AssetRef,
     pub status: Status,
     pub marks: Vec<Mark>,
+    pub expected_output: Option<String>,
+    /// The input and the outputs.
+    pub curies: Vec<String>,
 }
 
 /// How one agent did on one asset.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mark {
     pub agent: String,
     pub status: Status,
@@ -35,12 +36,16 @@ impl AssetMarks {
         self.of(agent).filter(|mark| mark.status != Status::Skipped)
     }
 
-    /// Takes an older run's mark for an agent, unless it has a judged one.
-    pub fn fill_in(&mut self, agent: &str, older: &Self) {
-        if let (None, Some(mark)) = (self.judged(agent), older.judged(agent)) {
-            self.marks.retain(|own| own.agent != agent);
-            self.marks.push(mark.clone());
-        }
+    pub fn judged_agents(&self) -> impl Iterator<Item = &str> {
+        let marks = self.marks.iter();
+        let judged = marks.filter(|mark| mark.status != Status::Skipped);
+        judged.map(|mark| mark.agent.as_str())
+    }
+
+    /// In place of any that its agent has.
+    pub fn put(&mut self, mark: &Mark) {
+        self.marks.retain(|own| own.agent != mark.agent);
+        self.marks.push(mark.clone());
     }
 }
 
@@ -54,6 +59,7 @@ impl From<&AssetResult> for AssetMarks {
                 ..Mark::default()
             });
         }
+        let curies = result.input_curie.iter().chain(&result.output_curies);
         Self {
             asset: AssetRef {
                 test_case_id: result.test_case_id.clone(),
@@ -62,6 +68,8 @@ impl From<&AssetResult> for AssetMarks {
             },
             status: result.status,
             marks,
+            expected_output: result.expected_output.clone(),
+            curies: Vec::from_iter(curies.cloned()),
         }
     }
 }

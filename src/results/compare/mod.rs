@@ -14,10 +14,10 @@ mod tests;
 use std::collections::HashSet;
 use std::hash::Hash;
 
-pub use differences::{Change, Comparison, Difference};
+pub use differences::{Change, Comparison, Difference, Findings};
 pub use flags::run_flags;
 pub use load::{LoadPoint, LoadSeries};
-pub use marks::{AssetMarks, Mark};
+pub use marks::{AssetMarks, Mark, NO_AGENT};
 pub use row::{NO_CHANGE, percent, points_change};
 
 use super::Status;

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::load::{NOTABLE, host_of};
-use super::{Comparison, Difference, LoadPoint, LoadSeries, run_flags};
+use super::{Findings, LoadPoint, LoadSeries, run_flags};
 use crate::results::{Point, Row, Run, RunKind, Verdict};
 use crate::text::plural;
 
@@ -35,12 +35,7 @@ fn arrowed(change: f64) -> String {
 
 impl Row {
     /// A run's assets, given the previous run and how the two compare.
-    pub fn of_assets(
-        run: &Run,
-        previous: Option<(&Run, &Comparison)>,
-        is_flaky: impl Fn(&Difference) -> bool,
-        now: DateTime<Utc>,
-    ) -> Self {
+    pub fn of_assets(run: &Run, previous: Option<(&Run, &Findings)>, now: DateTime<Utc>) -> Self {
         let kind = match run.kind() {
             // Beside its load tests, which have rows of their own.
             RunKind::Performance if run.arrived.assets.total() > 0 => RunKind::Acceptance,
@@ -53,11 +48,11 @@ impl Row {
             flags: run_flags(run, previous.map(|(run, _)| run), now),
             ..Self::blank(run, kind, run.target(), now)
         };
-        if let Some((previous, comparison)) = previous {
+        if let Some((previous, findings)) = previous {
             row.previous = previous.arrived.assets.pass_rate();
             row.previous_run_id = Some(previous.opened.run_id);
-            row.flags.extend(comparison.flags(run.opened.run_id));
-            row.changes = comparison.changes(is_flaky);
+            row.flags.extend(findings.flags.iter().cloned());
+            row.changes = findings.changes.clone();
             row.regressions = Some(row.changes.iter().map(|c| c.regressions.len()).sum());
             row.fixed = Some(row.changes.iter().map(|c| c.fixed.len()).sum());
             row.flaky = Some(row.changes.iter().map(|c| c.flaky.len()).sum());

@@ -21,6 +21,7 @@ fn assets(marks: &[Mark]) -> Vec<AssetMarks> {
         },
         status: mark.status,
         marks: vec![mark.clone()],
+        ..AssetMarks::default()
     };
     marks.iter().enumerate().map(asset).collect()
 }
@@ -36,8 +37,9 @@ fn run(marks: &[Mark]) -> Run {
 
 fn row(before: &[Mark], now: &[Mark]) -> Row {
     let (old, new) = (assets(before), assets(now));
-    let previous = (&run(before), &Comparison::new(&old, &new));
-    Row::of_assets(&run(now), Some(previous), |_| false, DateTime::default())
+    let findings = Comparison::new(&old, &new).findings(Uuid::nil(), |_| false);
+    let previous = (&run(before), &findings);
+    Row::of_assets(&run(now), Some(previous), DateTime::default())
 }
 
 fn kinds(flags: &[crate::results::Flag]) -> Vec<FlagKind> {

@@ -26,13 +26,17 @@ impl Server {
 
     /// Daily runs of three assets that the ARS passes, with this status from ARAX or without it.
     async fn report_arax(&self, statuses: &[Option<&str>]) -> Value {
+        self.report_arax_every(1, statuses).await
+    }
+
+    async fn report_arax_every(&self, days: i64, statuses: &[Option<&str>]) -> Value {
         let mut id = String::new();
         for (ago, status) in (0..statuses.len() as i64).rev().zip(statuses) {
             let mut agents = vec![json!({"agent": "ars", "status": "PASSED"})];
             agents.extend(status.map(|status| json!({"agent": "arax", "status": status})));
             let results = [0, 1, 2].map(|n| asset(n, "PASSED", json!({"agents": agents})));
             id = self
-                .whole(ago, json!({"results": results}), json!({}))
+                .whole(ago * days, json!({"results": results}), json!({}))
                 .await;
         }
         self.summary(&id).await["rows"][0].take()
@@ -283,4 +287,124 @@ async fn an_experiment_does_not_pass_for_the_real_deployment() {
     let rows =
         json!([{"label": "Performance · ars"}, {"label": "Performance · ars · laptop.test"}]);
     assert_holds(&server.json("/api/digest").await["envs"][1]["rows"], &rows);
+}
+
+#[tokio::test]
+async fn an_outage_never_becomes_the_baseline() {
+    let regressed = json!({"verdict": "regressed", "regressions": 3});
+    let flagged = json!({"flags": [{"kind": "skipped"}]});
+    let retired = json!({"verdict": "steady", "flags": []});
+    for (days, gap, length, last, expected) in [
+        (7, None, 65, Some("FAILED"), &regressed),
+        (1, Some("SKIPPED"), 12, Some("FAILED"), &regressed),
+        (1, None, 65, None, &flagged),
+        (30, None, 9, None, &flagged),
+        (30, None, 10, None, &retired),
+    ] {
+        let before = vec![Some("FAILED"), Some("PASSED")];
+        let statuses = [before, vec![gap; length], vec![last]].concat();
+        let server = Server::start().await;
+        assert_holds(&server.report_arax_every(days, &statuses).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_answers_again_is_compared_with_its_last_answers() {
+    let changes = |regressions, fixed| json!({"regressions": regressions, "fixed": fixed});
+    for (first, length, last, expected) in [
+        ("PASSED", 1, "FAILED", changes(3, 0)),
+        ("PASSED", 65, "NO_RESULTS", changes(3, 0)),
+        ("PASSED", 12, "PASSED", changes(0, 0)),
+        ("PASSED", 12, "ERROR", changes(0, 0)),
+        ("FAILED", 12, "PASSED", changes(0, 3)),
+        ("ERROR", 12, "PASSED", changes(0, 3)),
+    ] {
+        let statuses = [vec![first], vec!["ERROR"; length], vec![last]].concat();
+        let statuses = Vec::from_iter(statuses.into_iter().map(Some));
+        let server = Server::start().await;
+        assert_holds(&server.report_arax(&statuses).await, &expected);
+    }
+}
+
+#[tokio::test]
+async fn an_error_among_answers_is_no_outage() {
+    let server = Server::start().await;
+    server.report(3, &["PASSED"; 2], json!({})).await;
+    server.report(2, &["PASSED", "ERROR"], json!({})).await;
+    let id = server.report(1, &["PASSED"; 2], json!({})).await;
+    assert_eq!(server.summary(&id).await["fixed"], 1);
+}
+
+#[tokio::test]
+async fn an_asset_without_agents_is_compared_across_a_long_skip() {
+    let server = Server::start().await;
+    let statuses = [vec!["PASSED"], vec!["SKIPPED"; 12], vec!["FAILED"]].concat();
+    let mut id = String::new();
+    for (ago, status) in (0..14).rev().zip(statuses) {
+        let results = [(0, "PASSED"), (1, status)];
+        let results = results.map(|(n, status)| asset(n, status, json!({"agents": []})));
+        id = (server.whole(ago, json!({"results": results}), json!({}))).await;
+    }
+    assert_eq!(server.summary(&id).await["regressions"], 1);
+}
+
+#[tokio::test]
+async fn an_ara_that_only_errs_stays_on_the_first_screen() {
+    let server = Server::start().await;
+    let statuses = [vec![Some("PASSED")], vec![Some("ERROR"); 12]].concat();
+    server.report_arax(&statuses).await;
+    let page = server.page("/").await;
+    assert!(page.contains("arax gave nothing but errors"), "{page}");
+}
+
+#[tokio::test]
+async fn a_load_test_is_compared_across_any_number_of_crashes() {
+    let server = Server::start().await;
+    let test = async |ago, value, fields| {
+        let batch = load("arax", value, fields);
+        server.whole(ago, batch, json!({})).await
+    };
+    test(300, 40.0, json!({})).await;
+    for ago in 1..36 {
+        let crash =
+            json!({"status": "FAILED", "error": "down", "max_sustainable_concurrency": null});
+        test(ago, 0.0, crash).await;
+    }
+    let row = json!([{"verdict": "regressed", "previous": 40.0}]);
+    let id = test(0, 20.0, json!({})).await;
+    assert_holds(&server.summary(&id).await["rows"], &row);
+    assert!(server.page("/performance").await.contains("Regressed"));
+}
+
+#[tokio::test]
+async fn a_comparison_follows_every_later_change_to_what_it_read() {
+    let server = Server::start().await;
+    let oldest = server.report(9, &["PASSED"; 3], json!({})).await;
+    let id = server.report(1, &["FAILED"; 3], json!({})).await;
+    let regressions = async || {
+        let first = server.summary(&id).await;
+        assert_eq!(server.summary(&id).await, first);
+        first["regressions"].as_i64().unwrap()
+    };
+    let resend = async |run: &str, number, status| {
+        let results = [asset(number, status, json!({}))];
+        server.add(run, json!({"results": results})).await;
+    };
+    assert_eq!(regressions().await, 3);
+
+    let statuses = ["PASSED", "FAILED", "SKIPPED"];
+    let late = server.report(5, &statuses, json!({})).await;
+    assert_eq!(regressions().await, 2);
+    resend(&oldest, 2, "FAILED").await;
+    assert_eq!(regressions().await, 1);
+    resend(&id, 0, "PASSED").await;
+    assert_eq!(regressions().await, 0);
+    server.finish(&late, json!({"stopped": "time_limit"})).await;
+    assert_eq!(regressions().await, 1);
+
+    let other = json!({"env": "prod"});
+    server.report(4, &["PASSED"; 3], other).await;
+    let moved = json!({"run_id": id, "env": "prod", "started_at": chrono::Utc::now()});
+    server.open(moved).await;
+    assert_eq!(regressions().await, 2);
 }

@@ -138,3 +138,20 @@ async fn sigterm_ends_it_cleanly() {
     assert!(server.process.wait().await.unwrap().success());
     assert!(!server.folder.path().join("radiator.db-wal").exists());
 }
+
+#[tokio::test]
+async fn two_servers_on_one_database_never_give_out_one_number() {
+    let first = Server::start().await;
+    let file = first.folder.path().join("radiator.db");
+    let database = (first.database).replace(SQLITE, &format!("sqlite://{}", file.display()));
+    let second = Server::start_on(TempDir::new().unwrap(), database, credentials).await;
+    for _ in 0..20 {
+        let same = json!({"run_id": Uuid::new_v4()});
+        tokio::join!(first.open(same.clone()), second.open(same));
+        tokio::join!(first.open(json!({})), second.open(json!({})));
+    }
+    let runs = first.json("/api/runs?limit=100").await;
+    let runs = runs.as_array().unwrap().iter();
+    let numbers = Vec::from_iter(runs.rev().map(|run| run["number"].as_i64().unwrap()));
+    assert_eq!(numbers, Vec::from_iter(1..=60));
+}

@@ -23,11 +23,15 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_start ON runs (started_at, number);
 CREATE INDEX runs_by_update ON runs (updated_at);
-CREATE INDEX runs_by_series ON runs (series, started_at, number);
+CREATE INDEX runs_by_series ON runs (series, started_at, number, is_baseline, updated_at);
 CREATE INDEX runs_by_name ON runs (suite, source_suite, env);
 CREATE INDEX runs_by_cycle ON runs (cycle_id, started_at, env) WHERE cycle_id IS NOT NULL;
 CREATE INDEX runs_by_number ON runs (number, env, started_at);
 CREATE UNIQUE INDEX runs_by_origin ON runs (origin, origin_ref) WHERE origin_ref IS NOT NULL;
+
+-- One row. Whoever opens a run locks it first, so that two servers never give out one number.
+CREATE TABLE numbering (last_given BIGINT NOT NULL);
+INSERT INTO numbering VALUES (0);
 
 -- An asset with all its agents' results.
 CREATE TABLE asset_results (
@@ -37,7 +41,7 @@ CREATE TABLE asset_results (
     PRIMARY KEY (run, asset)
 );
 
--- The eighth of that which comparisons read. A board reads dozens of runs' worth.
+-- The third of that which comparisons and searches read.
 CREATE TABLE asset_marks (
     run    BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
     asset  BIGINT NOT NULL,
@@ -49,6 +53,13 @@ CREATE INDEX asset_marks_by_asset ON asset_marks (asset, run);
 -- A run's assets counted by agent and expected output, changed in the same transaction as they are.
 CREATE TABLE tallies (
     run    BIGINT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    record TEXT NOT NULL
+);
+
+-- What a run's comparison found. It counts only while its basis is still the run's.
+CREATE TABLE findings (
+    run    BIGINT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    basis  BIGINT NOT NULL,
     record TEXT NOT NULL
 );
 
