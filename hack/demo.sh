@@ -53,7 +53,8 @@ start_kind() {
 install() {
   say "Installing the chart and the simulator"
   in_cluster kubectl apply -f examples/demo/simulator.yaml
-  in_cluster helm install assay charts/assay --namespace assay --values examples/demo/values.yaml \
+  helm package charts/assay --destination "$work" >/dev/null
+  in_cluster helm install assay "$work"/assay-*.tgz --namespace assay --values examples/demo/values.yaml \
     --set "config.radiator.publicUrl=http://localhost:$PORT" --wait --timeout 5m >/dev/null
   in_cluster kubectl --namespace assay rollout status deployment/sim --timeout 2m
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lays out all that the image holds: the binary, its other names, its libraries, and CA certificates.
+# Lays out all that the image holds: the binary, its other names, its libraries and licences, and CA certificates.
 #
 #   rootfs.sh BINARY DIR
 set -euo pipefail
@@ -12,6 +12,7 @@ for name in test-harness{,-sweep,-cycle,-radiator}; do
   ln -sf /assay "$root/usr/local/bin/$name"
 done
 install -d -m 1777 "$root/app/test_results"
+install -D -m 644 -t "$root/usr/share/doc/assay" "$(dirname "$0")"/../{LICENSE,NOTICE,src/results/chart/inter.LICENSE}
 ldd "$binary" | grep -o '/[^ ]*' | while read -r library; do
   install -D "$library" "$root$library"
 done

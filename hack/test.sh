@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tests, tier by tier, installing what each needs.
 #
-#   test.sh [TIER...]   lint, unit, postgres, python, metrics, data, browser, cluster (default: all of these), soak
+#   test.sh [TIER...]   lint, unit, postgres, python, metrics, data, browser, cluster, package (default: all of these), soak
 #
 #   ASSAY_TEST_DATA     a folder of real suites and answers; see docs/development.md
 #   FILTER              run only the cluster tests whose names contain this
@@ -88,15 +88,28 @@ cluster() {
   }
 }
 
+# What `cargo package` leaves out, a user's build does not have.
+package() (
+  local target work
+  target=$(realpath "${CARGO_TARGET_DIR:-target}") work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cargo package --locked --no-verify --allow-dirty --target-dir "$work"
+  cd "$work"
+  tar -xf package/assay-*.crate
+  cargo install --locked --debug --path assay-* --root . --target-dir "$target"
+  rm -r assay-*
+  bin/assay demo --once
+)
+
 soak() {
   cluster soak:: --nocapture
 }
 
-(($#)) || set -- lint unit postgres python metrics data browser cluster
+(($#)) || set -- lint unit postgres python metrics data browser cluster package
 for tier; do
   echo "==> $tier"
   case $tier in
-    lint | unit | postgres | python | metrics | data | browser | cluster | soak) "$tier" ;;
+    lint | unit | postgres | python | metrics | data | browser | cluster | package | soak) "$tier" ;;
     *) echo "test.sh: there is no tier $tier" >&2; exit 2 ;;
   esac
 done

@@ -31,7 +31,7 @@ jobs:
       - name: Pack the binary
         run: |
           mkdir -p dist pack/completions
-          cp target/release/assay LICENSE pack
+          cp target/release/assay LICENSE NOTICE src/results/chart/inter.LICENSE pack
           ln -s assay pack/kubectl-assay
           for shell in bash zsh fish; do pack/assay completions "$shell" >"pack/completions/assay.$shell"; done
           tar -C pack -czf "dist/assay-$PLATFORM.tar.gz" .

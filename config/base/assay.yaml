@@ -24,7 +24,6 @@ data:
     radiator:
       url: http://assay-radiator.assay.svc
     runner:
-      image: localhost/assay:dev
       imagePullPolicy: IfNotPresent
 ---
 apiVersion: v1
@@ -160,10 +159,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
-  # The leader's label, which the intake's Service selects.
+  # The leader's label, which the intake's Service selects, and its image, which runners share.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, patch]
+    verbs: [get, list, patch]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: ["assay-secrets"]

@@ -1,11 +1,12 @@
 //! Reads resources from YAML without a cluster, and refuses what the API server would.
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{CustomResourceExt, ResourceExt};
+use kube::ResourceExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::rules::{self, Rules};
 use super::{RunCycle, Sweep, TestRun, yaml};
 
 const API_VERSION: &str = "assay.run/v1alpha1";
@@ -45,18 +46,12 @@ impl Resource {
 
     /// Checks the CRD's rules.
     pub fn validate(&self) -> Result<(), Error> {
-        fn broken_rules(resource: &(impl CustomResourceExt + Serialize)) -> Vec<String> {
-            let errors = kube::core::cel::validate_cel(resource).err();
-            let errors = errors.into_iter().flat_map(|errors| errors.into_vec());
-            errors
-                .map(|error| format!("{}: {}", error.field_path, error.message))
-                .collect()
-        }
-        let problems = match self {
-            Self::TestRun(run) => broken_rules(run.as_ref()),
-            Self::Sweep(sweep) => broken_rules(sweep.as_ref()),
-            Self::RunCycle(cycle) => broken_rules(cycle.as_ref()),
+        let rules = match self {
+            Self::TestRun(_) => &rules::TEST_RUN,
+            Self::Sweep(_) => &rules::SWEEP,
+            Self::RunCycle(_) => &rules::RUN_CYCLE,
         };
+        let problems = rules.broken_by(&serde_json::json!(self));
         if problems.is_empty() {
             return Ok(());
         }
@@ -108,9 +103,11 @@ impl Manifest {
             fields.remove("status");
         }
         let resource = match (version.as_str(), kind.as_str()) {
-            (API_VERSION, "TestRun") => Resource::TestRun(resource(document).map_err(invalid)?),
-            (API_VERSION, "Sweep") => Resource::Sweep(resource(document).map_err(invalid)?),
-            (API_VERSION, "RunCycle") => Resource::RunCycle(resource(document).map_err(invalid)?),
+            (API_VERSION, "TestRun") => strict(document, &rules::TEST_RUN).map(Resource::TestRun),
+            (API_VERSION, "Sweep") => strict(document, &rules::SWEEP).map(Resource::Sweep),
+            (API_VERSION, "RunCycle") => {
+                strict(document, &rules::RUN_CYCLE).map(Resource::RunCycle)
+            }
             ("v1", "ConfigMap") => {
                 self.config_maps.push(typed(document).map_err(invalid)?);
                 return Ok(());
@@ -121,13 +118,12 @@ impl Manifest {
                     .into_iter()
                     .try_for_each(|item| self.add(item, number));
             }
-            _ if is_meant_for_assay(&version, &kind) => {
-                return Err(invalid(format!(
-                    "{version} {kind} is unknown: use apiVersion {API_VERSION} with kind TestRun, Sweep or RunCycle"
-                )));
-            }
+            _ if is_meant_for_assay(&version, &kind) => Err(format!(
+                "{version} {kind} is unknown: use apiVersion {API_VERSION} with kind TestRun, Sweep or RunCycle"
+            )),
             _ => return Ok(()),
         };
+        let resource = resource.map_err(invalid)?;
         resource.validate()?;
         self.resources.push(resource);
         Ok(())
@@ -148,24 +144,11 @@ fn is_meant_for_assay(version: &str, kind: &str) -> bool {
     version.to_lowercase().contains("assay") || ["testrun", "sweep", "runcycle"].contains(&&*kind)
 }
 
-/// The parser cannot see a misspelt field beside flattened ones, so the schema is asked.
-fn resource<K: CustomResourceExt + DeserializeOwned>(document: Value) -> Result<Box<K>, String> {
-    let schema = serde_json::json!(K::crd().spec.versions[0].schema);
-    let spec = &schema["openAPIV3Schema"]["properties"]["spec"];
-    match unknown_field(&document["spec"], spec) {
-        Some(path) => Err(format!("unknown field spec{path}")),
+fn strict<K: DeserializeOwned>(document: Value, rules: &Rules) -> Result<K, String> {
+    match rules.unknown_field(&document) {
+        Some(path) => Err(format!("unknown field {path}")),
         None => typed(document),
     }
-}
-
-fn unknown_field(value: &Value, schema: &Value) -> Option<String> {
-    let known = schema["properties"].as_object()?;
-    value.as_object()?.iter().find_map(|(name, value)| {
-        let rest = known
-            .get(name)
-            .map_or(Some(String::new()), |schema| unknown_field(value, schema));
-        Some(format!(".{name}{}", rest?))
-    })
 }
 
 fn typed<T: DeserializeOwned>(document: Value) -> Result<T, String> {
@@ -266,6 +249,7 @@ mod tests {
             ("TestRun", format!("{{{suite}}}, expect: {{minPassRate: 80}}}}"), "write 80% as 0.8"),
             ("Sweep", "{environment: ci, run: {suite: {name: s}}, schedule: '0 24 * * Mon-Fri'}".into(), "spec.schedule: must be cron's"),
             ("Sweep", "{environment: ci, run: {suite: {name: s}}, timeZone: UTC}".into(), "need a schedule"),
+            ("RunCycle", "{environment: ci, steps: [{name: a, suite: {name: s, concurency: 2}}]}".into(), "unknown field spec.steps[0].suite.concurency"),
             ("Testrun", "{}".into(), "use apiVersion"),
             (
                 "RunCycle",

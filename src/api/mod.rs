@@ -13,6 +13,7 @@ mod performance;
 mod policy;
 mod program;
 mod round;
+mod rules;
 mod schema;
 mod status;
 mod test_run;

@@ -5,10 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::ValueEnum;
 use uuid::Uuid;
 
-use crate::api::Duration;
+use crate::api::{Duration, Gate};
 use crate::config::{self, BaseUrl, Secrets};
 use crate::report;
 
@@ -57,12 +56,6 @@ pub struct RunFlags {
     _save_to_dashboard: bool,
     #[command(flatten)]
     pub benchmark: super::scenarios::BenchmarkFlags,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Gate {
-    Executed,
-    Passed,
 }
 
 // These are plain text to the parser, which would quote a wrong value or a variable's.

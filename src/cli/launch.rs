@@ -9,10 +9,11 @@ use indexmap::IndexSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::{Gate, RunFlags};
+use super::flags::RunFlags;
 use super::program;
 use super::progress::{self, Progress};
 use super::spec::{FOLDER_CONFIG_MAP, LOCAL_ENVIRONMENT, Shelf};
+use crate::api::Gate;
 use crate::api::manifest::{Manifest, Resource};
 use crate::api::{Duration, Truth, yaml};
 use crate::config::{Config, Environment, Secrets};

@@ -37,8 +37,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<ExitCode> {
+    let client = operator::connect().await?;
+    let own_image = operator::own_image(&client).await?;
     let settings = operator::Settings {
-        config: operator::ConfigFile::open(args.config)?,
+        config: operator::ConfigFile::open(args.config, own_image)?,
         watch_namespace: args.watch_namespace,
         intake_url: args.intake_url,
         existing_secret: args.existing_secret,
@@ -46,7 +48,7 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<ExitCode
     };
     let listener = listen::bind(&args.listen).await?;
     let metrics_listener = listen::bind(&args.metrics_listen).await?;
-    operator::run(settings, listener, metrics_listener, stop).await?;
+    operator::run(client, settings, listener, metrics_listener, stop).await?;
     Ok(ExitCode::SUCCESS)
 }
 

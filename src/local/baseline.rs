@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use crate::api::{Expect, Truth};
+use crate::api::Expect;
 use crate::results::expectation::{self, Baseline, History};
 use crate::results::{AssetResult, Outcome, RunCreate};
 
@@ -17,15 +17,8 @@ pub fn judge(
     results: &[AssetResult],
     output: Option<&Path>,
 ) -> Outcome {
-    let verdicts = expectation::verdicts(results);
-    if expect.max_regressions.is_none() {
-        return outcome.held_to(
-            expect,
-            History {
-                baseline: None,
-                verdicts: &verdicts,
-            },
-        );
+    if !outcome.needs_history(expect) {
+        return outcome.held_to(expect, &History::default());
     }
     let compare_and_keep = || {
         let folder = output
@@ -33,22 +26,17 @@ pub fn judge(
             .join("baselines");
         let path = folder.join(Baseline::key("", run)).with_extension("json");
         let named = || path.display().to_string();
-        let baseline: Option<Baseline> = match fs::read(&path) {
+        let baseline = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             read => Some(serde_json::from_slice(&read.with_context(named)?).with_context(named)?),
         };
-        let history = History {
-            baseline: baseline.as_ref(),
-            verdicts: &verdicts,
-        };
-        let judged = outcome.clone().held_to(expect, history);
-        if judged.passed() == Truth::True {
+        let verdicts = expectation::verdicts(results);
+        let history = History { baseline, verdicts };
+        let judged = outcome.clone().held_to(expect, &history);
+        if let Some(next) = history.next_baseline(run, &judged) {
             fs::create_dir_all(&folder)?;
             let file = tempfile::NamedTempFile::new_in(&folder)?;
-            fs::write(
-                &file,
-                serde_json::to_vec(&Baseline::of(run, verdicts.clone(), baseline.as_ref()))?,
-            )?;
+            fs::write(&file, serde_json::to_vec(&next)?)?;
             file.persist(&path)?;
         }
         anyhow::Ok(judged)

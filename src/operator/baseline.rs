@@ -6,7 +6,7 @@ use kube::api::{ObjectMeta, PostParams};
 
 use super::outbox::Record;
 use super::{Context, labels, packed};
-use crate::api::{Expect, Truth};
+use crate::api::Expect;
 use crate::results::Outcome;
 use crate::results::expectation::{self, Baseline, History, Verdicts};
 
@@ -17,6 +17,9 @@ pub async fn judge(
     expect: &Expect,
     outcome: Outcome,
 ) -> kube::Result<Outcome> {
+    if !outcome.needs_history(expect) {
+        return Ok(outcome.held_to(expect, &History::default()));
+    }
     let judged = compare_and_keep(context, record, expect, outcome.clone()).await;
     judged.or_else(|error| match error.downcast::<kube::Error>() {
         Ok(error) if !is_for_good(&error) => Err(error),
@@ -40,25 +43,18 @@ async fn compare_and_keep(
     let api = Api::<ConfigMap>::default_namespaced(context.client.clone());
     let key = Baseline::key(&record.attempt.namespace, &record.run);
     let name = format!("assay-baseline-{key}");
-    let has_history = expect.max_regressions.is_some() && outcome.executed();
-    let (mut stored, mut verdicts) = (None, Verdicts::new());
-    if has_history {
-        stored = api.get_opt(&name).await?;
-        for index in 0..record.kept.chunks {
-            let chunk = context.outbox.chunk(record.attempt.id, index).await?;
-            verdicts.extend(expectation::verdicts(&chunk.results));
-        }
+    let stored = api.get_opt(&name).await?;
+    let mut verdicts = Verdicts::new();
+    for index in 0..record.kept.chunks {
+        let chunk = context.outbox.chunk(record.attempt.id, index).await?;
+        verdicts.extend(expectation::verdicts(&chunk.results));
     }
-    let baseline: Option<Baseline> = stored.as_ref().map(packed::unpack).transpose()?;
-    let history = History {
-        baseline: baseline.as_ref(),
-        verdicts: &verdicts,
-    };
-    let outcome = outcome.held_to(expect, history);
-    if !has_history || outcome.passed() != Truth::True {
+    let baseline = stored.as_ref().map(packed::unpack).transpose()?;
+    let history = History { baseline, verdicts };
+    let outcome = outcome.held_to(expect, &history);
+    let Some(next) = history.next_baseline(&record.run, &outcome) else {
         return Ok(outcome);
-    }
-    let bytes = packed::pack(&Baseline::of(&record.run, verdicts, baseline.as_ref()));
+    };
     let metadata = ObjectMeta {
         name: Some(name.clone()),
         labels: Some(labels::of(
@@ -70,7 +66,10 @@ async fn compare_and_keep(
             .and_then(|old| old.metadata.resource_version.clone()),
         ..ObjectMeta::default()
     };
-    let (map, params) = (packed::config_map(metadata, bytes), PostParams::default());
+    let (map, params) = (
+        packed::config_map(metadata, packed::pack(&next)),
+        PostParams::default(),
+    );
     match stored {
         Some(_) => api.replace(&name, &params, &map).await?,
         None => api.create(&params, &map).await?,

@@ -34,7 +34,7 @@ pub struct Election {
 impl Election {
     /// A pod keeps its identity when its container restarts, and so takes its own Lease back at once.
     pub fn new(client: &Client) -> Self {
-        let pod = std::env::var("POD_NAME").ok();
+        let pod = super::own_pod();
         let unique = std::env::var("POD_UID").unwrap_or_else(|_| uuid::Uuid::new_v4().to_string());
         Self {
             leases: Api::default_namespaced(client.clone()),

@@ -51,9 +51,13 @@ impl Counters {
         for to in Destination::VARIANTS {
             let is_refused = |record: &Record| record.delivery(*to).state == DeliveryState::Refused;
             let is_news = is_refused(after) && !before.is_some_and(is_refused);
-            let labels = vec![("destination", to.to_string())];
-            self.refused.get_or_create(&labels).inc_by(is_news.into());
+            self.refusals(*to).inc_by(is_news.into());
         }
+    }
+
+    pub fn refusals(&self, by: Destination) -> Counter {
+        let labels = vec![("destination", by.to_string())];
+        self.refused.get_or_create(&labels).clone()
     }
 
     pub fn reconcile_failed(&self, kind: &str) {

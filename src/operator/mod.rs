@@ -37,6 +37,7 @@ use std::time::Duration;
 use anyhow::{Context as _, bail};
 use chrono::{DateTime, Utc};
 use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::runtime::reflector::Store;
 use kube::{Api, Client, Resource, ResourceExt};
@@ -117,13 +118,19 @@ impl Context {
 
 /// Serves until `stop`. Stopping at any moment is safe: runner pods wait for the next leader.
 pub async fn run(
+    client: Client,
     settings: Settings,
     listener: TcpListener,
     metrics_listener: TcpListener,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let settings = Arc::new(settings);
-    let client = connect(&settings).await?;
+    watched::<TestRun>(&client, &settings)
+        .list_metadata(&ListParams::default().limit(1))
+        .await
+        .context(
+            "cannot list TestRuns (`assay crds | kubectl apply -f -` installs their definition)",
+        )?;
     let election = Election::new(&client);
     let (terms, term) = watch::channel(None);
     let stand_and_lead = async {
@@ -215,20 +222,32 @@ async fn lead(
     }
 }
 
-async fn connect(settings: &Settings) -> anyhow::Result<Client> {
+pub async fn connect() -> anyhow::Result<Client> {
     let mut config = kube::Config::infer()
         .await
         .context("cannot find a cluster")?;
     // Longer than a watch lasts. Without it, a dead connection would hold the ledger for ever.
     config.read_timeout = Some(Duration::from_secs(300));
-    let client = Client::try_from(config)?;
-    watched::<TestRun>(&client, settings)
-        .list_metadata(&ListParams::default().limit(1))
-        .await
-        .context(
-            "cannot list TestRuns (`assay crds | kubectl apply -f -` installs their definition)",
-        )?;
-    Ok(client)
+    Ok(Client::try_from(config)?)
+}
+
+/// The image that this pod runs. Whatever changes it, such as kustomize, so changes the runners' too.
+pub async fn own_image(client: &Client) -> anyhow::Result<Option<String>> {
+    let Some(name) = own_pod() else {
+        return Ok(None);
+    };
+    let pod = Api::<Pod>::default_namespaced(client.clone())
+        .get(&name)
+        .await;
+    let spec = pod.context("cannot read the operator's own pod")?.spec;
+    let mut containers = spec.into_iter().flat_map(|spec| spec.containers);
+    Ok(containers
+        .find(|it| it.name == "operator")
+        .and_then(|it| it.image))
+}
+
+fn own_pod() -> Option<String> {
+    std::env::var("POD_NAME").ok()
 }
 
 trait Namespaced: Resource<DynamicType = (), Scope = NamespaceResourceScope> {}

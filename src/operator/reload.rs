@@ -1,6 +1,6 @@
 //! The configuration file, read again whenever it changes. A grant keeps the settings it was made with.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ const INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct ConfigFile {
     path: PathBuf,
+    own_image: Option<String>,
     /// What was in the file before it was first read.
     first: Option<Vec<u8>>,
     pub current: watch::Sender<Arc<Config>>,
@@ -23,12 +24,14 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn open(path: PathBuf) -> anyhow::Result<Self> {
+    /// Runners get `own_image`, unless the file names another.
+    pub fn open(path: PathBuf, own_image: Option<String>) -> anyhow::Result<Self> {
         Ok(Self {
             first: std::fs::read(&path).ok(),
-            current: watch::Sender::new(load(&path)?),
+            current: watch::Sender::new(load(&path, &own_image)?),
             is_valid: watch::Sender::new(true),
             path,
+            own_image,
         })
     }
 
@@ -42,7 +45,7 @@ impl ConfigFile {
                 continue;
             }
             last = content;
-            let loaded = load(&self.path);
+            let loaded = load(&self.path, &self.own_image);
             self.is_valid.send_replace(loaded.is_ok());
             match loaded {
                 Ok(config) => {
@@ -55,12 +58,11 @@ impl ConfigFile {
     }
 }
 
-fn load(path: &std::path::Path) -> anyhow::Result<Arc<Config>> {
-    let config = Config::load(Some(path))?;
-    ensure!(
-        config.runner.image.is_some(),
-        "the configuration needs runner.image"
-    );
+fn load(path: &Path, own_image: &Option<String>) -> anyhow::Result<Arc<Config>> {
+    let mut config = Config::load(Some(path))?;
+    let image = config.runner.image.or(own_image.clone());
+    config.runner.image =
+        Some(image.context("outside a pod, the configuration needs runner.image")?);
     if let Some(digest) = &config.digest {
         ensure!(config.radiator.url.is_some(), "a digest needs a radiator");
         Schedule::parse(&digest.schedule, digest.time_zone.as_deref()).context("digest")?;
@@ -76,11 +78,12 @@ mod tests {
     async fn a_change_takes_effect_unless_it_is_a_mistake() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "runner: {image: first}").unwrap();
-        let config = ConfigFile::open(file.path().to_owned()).unwrap();
+        let config = ConfigFile::open(file.path().to_owned(), Some("own".into())).unwrap();
         for (content, image, is_valid) in [
             ("runner: {image: second}", "second", true),
             ("runner: {imag: third}", "second", false),
             ("runner: {image: fourth}", "fourth", true),
+            ("runner: {}", "own", true),
         ] {
             std::fs::write(&file, content).unwrap();
             let _ = tokio::time::timeout(INTERVAL * 2, config.follow()).await;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{AssetResult, LoadVerdict, Outcome, RunCreate, Status, compare};
+use super::{AssetResult, Judgement, Outcome, RunCreate, Status, compare};
 use crate::api::{Expect, Truth};
 use crate::text;
 
@@ -32,29 +32,37 @@ impl Baseline {
         let json = serde_json::to_vec(&series).expect("these have only string keys");
         hex::encode(&Sha256::digest(json)[..12])
     }
-
-    /// A test that was skipped keeps its standing, or skipping it once would hide its failure.
-    pub fn of(run: &RunCreate, verdicts: Verdicts, last: Option<&Self>) -> Self {
-        let had_passed = |name: &String| last.is_some_and(|last| last.passed.contains(name));
-        let passed = verdicts.into_iter().filter(|(name, status)| {
-            *status == Status::Passed || (*status == Status::Skipped && had_passed(name))
-        });
-        Self {
-            run_id: run.run_id,
-            passed: passed.map(|(name, _)| name).collect(),
-        }
-    }
 }
 
 /// What `maxRegressions` is counted from.
-pub struct History<'a> {
-    pub baseline: Option<&'a Baseline>,
-    pub verdicts: &'a Verdicts,
+#[derive(Default)]
+pub struct History {
+    pub baseline: Option<Baseline>,
+    pub verdicts: Verdicts,
+}
+
+impl History {
+    /// What later runs are held to, if this one has passed. A test that was skipped keeps its
+    /// standing, or skipping it once would hide its failure.
+    pub fn next_baseline(self, run: &RunCreate, judged: &Outcome) -> Option<Baseline> {
+        let had_passed = self.baseline.unwrap_or_default().passed;
+        let passed = self.verdicts.into_iter().filter(|(name, status)| {
+            *status == Status::Passed || (*status == Status::Skipped && had_passed.contains(name))
+        });
+        (judged.passed() == Truth::True).then(|| Baseline {
+            run_id: run.run_id,
+            passed: passed.map(|(name, _)| name).collect(),
+        })
+    }
 }
 
 impl Outcome {
+    pub fn needs_history(&self, expect: &Expect) -> bool {
+        expect.max_regressions.is_some() && self.executed()
+    }
+
     /// The same ending, judged by `expect` in place of the rule that no test may fail.
-    pub fn held_to(mut self, expect: &Expect, history: History) -> Self {
+    pub fn held_to(mut self, expect: &Expect, history: &History) -> Self {
         let Some(rate) = self.counts.pass_rate().filter(|_| self.executed()) else {
             return self;
         };
@@ -68,10 +76,10 @@ impl Outcome {
         });
         let by_history = expect
             .max_regressions
-            .map(|most| self.regressions(most, &history));
+            .map(|most| self.regressions(most, history));
         let (truths, words): (Vec<Truth>, Vec<String>) =
             by_rate.into_iter().chain(by_history).unzip();
-        self.expected = Some(LoadVerdict {
+        self.expected = Some(Judgement {
             passed: Truth::all(truths),
             summary: text::clip(&words.join("; "), 512),
         });
@@ -80,7 +88,7 @@ impl Outcome {
 
     /// The same ending with no verdict, because the history that it needs cannot be read.
     pub fn uncountable(self, why: &str) -> Self {
-        let expected = Some(LoadVerdict {
+        let expected = Some(Judgement {
             passed: Truth::Unknown,
             summary: text::clip(&format!("regressions cannot be counted: {why}"), 512),
         });
@@ -129,18 +137,31 @@ mod tests {
             .collect()
     }
 
-    fn held(expect: &str, before: Option<&[Status]>, now: &[Status], kept: usize) -> Outcome {
-        let outcome = Outcome {
-            counts: now.iter().copied().collect(),
+    fn finished(statuses: &[Status]) -> Outcome {
+        Outcome {
+            counts: statuses.iter().copied().collect(),
             ..Outcome::new(Reason::Finished, "", Default::default())
-        };
-        let baseline =
-            before.map(|before| Baseline::of(&RunCreate::default(), named(before), None));
+        }
+    }
+
+    fn baseline_after(
+        last: Option<Baseline>,
+        now: &[Status],
+        judged: &[Status],
+    ) -> Option<Baseline> {
         let history = History {
-            baseline: baseline.as_ref(),
-            verdicts: &named(&now[..kept.min(now.len())]),
+            baseline: last,
+            verdicts: named(now),
         };
-        outcome.held_to(&parse(expect), history)
+        history.next_baseline(&RunCreate::default(), &finished(judged))
+    }
+
+    fn held(expect: &str, before: Option<&[Status]>, now: &[Status], kept: usize) -> Outcome {
+        let history = History {
+            baseline: before.and_then(|before| baseline_after(None, before, &[Passed])),
+            verdicts: named(&now[..kept.min(now.len())]),
+        };
+        finished(now).held_to(&parse(expect), &history)
     }
 
     #[test]
@@ -193,10 +214,14 @@ mod tests {
 
     #[test]
     fn a_skipped_test_stays_in_the_baseline_and_a_failed_one_leaves_it() {
-        let run = RunCreate::default();
-        let first = Baseline::of(&run, named(&[Passed, Passed, Skipped]), None);
-        let second = Baseline::of(&run, named(&[Skipped, Failed, Skipped]), Some(&first));
-        assert_eq!(Vec::from_iter(second.passed), ["t0"]);
+        let first = baseline_after(None, &[Passed, Passed, Skipped], &[Passed]);
+        let second = baseline_after(first, &[Skipped, Failed, Skipped], &[Passed]);
+        assert_eq!(Vec::from_iter(second.unwrap().passed), ["t0"]);
+    }
+
+    #[test]
+    fn a_run_that_did_not_pass_is_no_baseline() {
+        assert_eq!(baseline_after(None, &[Passed, Failed], &[Failed]), None);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::{
-    AssetResult, LoadVerdict, Outcome, PerformanceResult, Reason, Run, RunCreate, Status, Stopped,
+    AssetResult, Judgement, Outcome, PerformanceResult, Reason, Run, RunCreate, Status, Stopped,
 };
 use crate::api::Truth;
 
@@ -71,7 +71,7 @@ impl FiledRun {
         }
     }
 
-    fn load(&self) -> Option<LoadVerdict> {
+    fn load(&self) -> Option<Judgement> {
         let passed = |test: &PerformanceResult| match test.checkpoints_passed {
             Some(met) if test.status != Status::Skipped => met.into(),
             _ => Truth::Unknown,
@@ -80,7 +80,7 @@ impl FiledRun {
             .performance
             .iter()
             .filter_map(|test| test.message.as_deref());
-        (!self.performance.is_empty()).then(|| LoadVerdict {
+        (!self.performance.is_empty()).then(|| Judgement {
             passed: Truth::all(self.performance.iter().map(passed)),
             summary: Vec::from_iter(messages).join("; "),
         })

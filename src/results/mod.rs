@@ -27,7 +27,7 @@ pub use board::{
 pub use filed::FiledRun;
 pub use measurement::{Labels, Measurement, label};
 pub use metrics::{Metric, Metrics};
-pub use outcome::{LoadVerdict, Outcome, Reason};
+pub use outcome::{Judgement, Outcome, Reason};
 pub use run::{Arrived, Run, RunKind, RunState};
 pub use saved::SavedRun;
 pub use scores::{Score, Scores};

@@ -77,10 +77,10 @@ pub struct Outcome {
     /// The assets that got a verdict before the end.
     pub counts: Counts,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub load: Option<LoadVerdict>,
+    pub load: Option<Judgement>,
     /// How the assets did against `expect`, if the run has one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub expected: Option<LoadVerdict>,
+    pub expected: Option<Judgement>,
     #[serde(default, skip_serializing_if = "Metrics::is_empty")]
     pub metrics: Metrics,
     /// Whether services may still be working on queries that this run sent.
@@ -88,10 +88,10 @@ pub struct Outcome {
     pub ended_at: DateTime<Utc>,
 }
 
-/// What the run's load tests found, taken together.
+/// Whether a run's load tests, or its expectation, held.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LoadVerdict {
-    /// Unknown without checkpoints.
+pub struct Judgement {
+    /// Unknown when there was nothing to judge by, as without checkpoints.
     pub passed: Truth,
     /// One line of at most 512 bytes.
     pub summary: String,
@@ -214,7 +214,7 @@ mod tests {
             (&[Passed], Truth::False, Truth::False),
             (&[Failed], Truth::Unknown, Truth::False),
         ] {
-            let load = Some(LoadVerdict {
+            let load = Some(Judgement {
                 passed,
                 summary: String::new(),
             });

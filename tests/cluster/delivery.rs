@@ -76,6 +76,21 @@ async fn slack_is_retried_when_it_is_busy_and_parked_when_it_refuses() {
         .await;
     assert_eq!(answer(&refused, Ready), "True/Finished");
 
+    // A board has no status to say so, and is counted for the alert beside its step.
+    let refusals = async || -> u32 {
+        let name = "assay_deliveries_refused_total{destination=\"slack\"} ";
+        let metrics = crate::operations::metrics().await;
+        let count = metrics.lines().find_map(|line| line.strip_prefix(name));
+        count.unwrap().parse().unwrap()
+    };
+    let before = refusals().await;
+    lab.apply(
+        "RunCycle",
+        "board",
+        &format!("steps: [{{name: a, {BUNDLED}}}]"),
+    );
+    eventually("two refusals", refusals, |count| *count == before + 2).await;
+
     set_sim(
         "",
         "faults: [{service: slack, effect: {status: 429}, first: 2}]",

@@ -20,7 +20,7 @@ fn leader(field: &str) -> String {
     ))
 }
 
-async fn metrics() -> String {
+pub async fn metrics() -> String {
     let url = format!("http://{}:9090/metrics", leader("status.podIP"));
     reqwest::get(url).await.unwrap().text().await.unwrap()
 }

@@ -27,13 +27,9 @@ argocd.argoproj.io/sync-options: Prune=false,Delete=false
 kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
 
-{{- define "assay.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag }}
-{{- end }}
-
 {{/* The administrator's config, over what follows from the other values. */}}
 {{- define "assay.config" -}}
-{{- $runner := dict "image" (include "assay.image" .) "imagePullPolicy" .Values.image.pullPolicy }}
+{{- $runner := dict "imagePullPolicy" .Values.image.pullPolicy }}
 {{- with .Values.image.pullSecrets }}
 {{- $_ := set $runner "imagePullSecrets" . }}
 {{- end }}
@@ -84,7 +80,7 @@ annotations: {{ toJson . }}
 {{/* What the two containers of Assay's image have in common. Called with (list $ component's values). */}}
 {{- define "assay.container" -}}
 {{- $root := index . 0 -}}
-image: {{ include "assay.image" $root | quote }}
+image: "{{ $root.Values.image.repository }}:{{ $root.Values.image.tag }}"
 imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 startupProbe:
   httpGet: {path: /healthz, port: http}

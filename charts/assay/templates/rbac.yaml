@@ -44,10 +44,10 @@ metadata:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
-  # The leader's label, which the intake's Service selects.
+  # The leader's label, which the intake's Service selects, and its image, which runners share.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, patch]
+    verbs: [get, list, patch]
   {{- with .Values.existingSecret }}
   - apiGroups: [""]
     resources: [secrets]

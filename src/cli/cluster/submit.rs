@@ -17,11 +17,10 @@ use serde_json::{Value, json};
 use super::handle::{Handle, Seen, token};
 use super::{Connection, follow};
 use crate::api::manifest::{Manifest, Resource};
-use crate::api::{Duration, annotation};
-use crate::cli::flags::{self, Gate};
-use crate::cli::launch;
+use crate::api::{Duration, Gate, annotation};
 use crate::cli::spec::Shelf;
 use crate::cli::subject::Subject;
+use crate::cli::{flags, launch};
 use crate::config::Config;
 use crate::local::test_env;
 use crate::operator::remote::refused;
@@ -178,12 +177,8 @@ async fn compressed(folder: &Path, suite: &str) -> anyhow::Result<Vec<u8>> {
 impl SubmitFlags {
     /// The manifest with these flags in each spec. All of it is checked before any is sent.
     fn amend(&self, manifest: Manifest, namespace: Option<&str>) -> anyhow::Result<Manifest> {
-        let gate = self.gate.map(|gate| match gate {
-            Gate::Executed => "Executed",
-            Gate::Passed => "Passed",
-        });
         let fields = [
-            ("gate", json!(gate)),
+            ("gate", json!(self.gate)),
             ("revision", json!(self.revision)),
             ("priority", json!(self.priority)),
             ("timeLimit", json!(self.time_limit)),

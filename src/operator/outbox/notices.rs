@@ -175,7 +175,10 @@ async fn make_the_round(context: &Context, leading_since: DateTime<Utc>) -> Resu
         }
         match send(context, notice).await {
             Ok(()) => {}
-            Err(failure) if failure.is_refusal() => warn!("{subject}: refused by Slack: {failure}"),
+            Err(failure) if failure.is_refusal() => {
+                warn!("{subject}: refused by Slack: {failure}");
+                context.counters.refusals(Destination::Slack).inc();
+            }
             Err(failure) => {
                 warn!("{subject}: not delivered to Slack yet: {failure}");
                 if failure.retry_after.is_some() {

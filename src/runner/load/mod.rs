@@ -32,7 +32,7 @@ use super::http::Client;
 use super::translator::registry::Destination;
 use crate::api::{self, Profile, Truth};
 use crate::plan::{Refusal, Step};
-use crate::results::{Event, LoadVerdict, Reason};
+use crate::results::{Event, Judgement, Reason};
 use crate::text;
 use plan::Plan;
 use ramp::{Listener, State, Test};
@@ -133,10 +133,10 @@ impl Tests {
     }
 
     /// Accounts for a test that was cut short, and sums up. None if there was no test.
-    pub(super) fn close(&mut self, emitter: &Emitter<'_>) -> Option<LoadVerdict> {
+    pub(super) fn close(&mut self, emitter: &Emitter<'_>) -> Option<Judgement> {
         self.0.last_mut()?.stop(emitter);
         let headlines = Vec::from_iter(self.0.iter().map(Test::headline));
-        Some(LoadVerdict {
+        Some(Judgement {
             passed: Truth::all(self.0.iter().map(Test::passed)),
             summary: text::line(&headlines.join(". Then: "), 512),
         })
