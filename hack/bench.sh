@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures the release binary, installing the load testers that it is compared with.
 #
-#   bench.sh [ROW...]   only the rows whose names start like this (default: all)
+#   bench.sh [ROW...]   only the rows whose names start like this, such as load or load/5mb (default: all)
 #
 # docs/performance.md has the rows, and the variables ASSAY_TEST_DATA and PEER.
 set -euo pipefail
@@ -17,24 +17,29 @@ offer() { # VARIABLE INSTALLER PROGRAM
   fi
 }
 
-# Only the load rows use them.
-if (($# == 0)) || [[ " $*" == *" l"* ]]; then
-  offer K6 from_conda_forge k6
-  offer LOCUST from_pypi locust
-fi
+measure() { # ROW
+  # With the peer, the network has only a loopback of its own, where no database or cluster is.
+  [[ $1 == acceptance* ]] || local -x PEER=
+  case $1 in
+    load*)
+      offer K6 from_conda_forge k6
+      offer LOCUST from_pypi locust
+      "$bench" "$1"
+      ;;
+    radiator*) hack/postgres.sh "$bench" "$1" ;;
+    operator*)
+      have_cluster || { echo "NOT RUN: $1: $missing" >&2; return; }
+      hack/image.sh release dist/assay-image.tar
+      trap 'hack/cluster.sh down' EXIT
+      start_cluster dist/assay-image.tar
+      hack/cluster.sh exec "$bench" "$1"
+      ;;
+    *) "$bench" "$1" ;;
+  esac
+}
+
 cargo build --locked --release
 bench=$(executable assay bench --profile dev --bench)
-outside=() inside=()
-for row; do
-  if [[ $row == o* ]]; then inside+=("$row"); else outside+=("$row"); fi
-done
-beside=()
-if (($# == 0)) || [[ " $*" == *" r"* ]]; then beside=(hack/postgres.sh); fi
-if (($# == 0 || ${#outside[@]})); then "${beside[@]}" "$bench" "${outside[@]}"; fi
-if (($# == 0 || ${#inside[@]})); then
-  have_cluster || { echo "NOT RUN: operator: $missing" >&2; exit; }
-  hack/image.sh release dist/assay-image.tar
-  trap 'hack/cluster.sh down' EXIT
-  start_cluster dist/assay-image.tar
-  hack/cluster.sh exec "$bench" "${inside[@]:-operator}"
-fi
+(($#)) || set -- acceptance load golden program radiator operator
+for row; do (measure "$row"); done
+echo "The binary has $(wc -c <"${CARGO_TARGET_DIR:-target}/release/assay") bytes."

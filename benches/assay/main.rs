@@ -13,7 +13,6 @@ mod user_code;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use bytesize::ByteSize;
 
 use peer::Peer;
 
@@ -52,8 +51,6 @@ fn main() -> anyhow::Result<()> {
         + runtime.block_on(radiator::run(&bench))?
         + runtime.block_on(operator::run(&bench))?;
     ensure!(rows > 0, "no row was run; docs/performance.md names them");
-    let size = ByteSize(std::fs::metadata(process::assay())?.len());
-    println!("The binary has {size}.");
     Ok(())
 }
 
