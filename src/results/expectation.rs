@@ -42,17 +42,19 @@ pub struct History {
 }
 
 impl History {
-    /// What later runs are held to, if this one has passed. A test that was skipped keeps its
-    /// standing, or skipping it once would hide its failure.
+    /// What later runs are held to, if this one has passed. A test that was skipped or absent keeps
+    /// its standing, or leaving it out once would hide its failure.
     pub fn next_baseline(self, run: &RunCreate, judged: &Outcome) -> Option<Baseline> {
-        let had_passed = self.baseline.unwrap_or_default().passed;
-        let passed = self.verdicts.into_iter().filter(|(name, status)| {
-            *status == Status::Passed || (*status == Status::Skipped && had_passed.contains(name))
-        });
-        (judged.passed() == Truth::True).then(|| Baseline {
-            run_id: run.run_id,
-            passed: passed.map(|(name, _)| name).collect(),
-        })
+        let mut passed = self.baseline.unwrap_or_default().passed;
+        for (name, status) in self.verdicts {
+            match status {
+                Status::Passed => _ = passed.insert(name),
+                Status::Skipped => {}
+                _ => _ = passed.remove(&name),
+            }
+        }
+        let run_id = run.run_id;
+        (judged.passed() == Truth::True).then_some(Baseline { run_id, passed })
     }
 }
 
@@ -102,11 +104,15 @@ impl Outcome {
                 "regressions cannot be counted: some results were not kept".into(),
             );
         }
-        let Some(baseline) = baseline else {
+        let knows_a_test = |baseline: &&Baseline| {
+            let mut judged = verdicts.iter().filter(|(_, now)| *now != Status::Skipped);
+            judged.any(|(name, _)| baseline.passed.contains(name))
+        };
+        let Some(baseline) = baseline.as_ref().filter(knows_a_test) else {
             // An outage must not become the standard that later runs are held to.
             return match self.counts.passed > self.counts.error + self.counts.no_results {
-                true => (Truth::True, "no earlier run has passed, so this one is the baseline".into()),
-                false => (Truth::False, "no earlier run has passed, and this one has too few answers to be the baseline".into()),
+                true => (Truth::True, "no earlier run has passed these tests, so this one is the baseline".into()),
+                false => (Truth::False, "no earlier run has passed these tests, and this one has too few answers to be the baseline".into()),
             };
         };
         let before = baseline.passed.iter().map(|name| (name, Status::Passed));
@@ -199,6 +205,12 @@ mod tests {
             ("maxRegressions: 0", None, good, True),
             (
                 "maxRegressions: 0",
+                Some(&[Passed]),
+                &[Skipped, Error],
+                False,
+            ),
+            (
+                "maxRegressions: 0",
                 None,
                 &[Passed, Error, NoResults],
                 False,
@@ -213,10 +225,10 @@ mod tests {
     }
 
     #[test]
-    fn a_skipped_test_stays_in_the_baseline_and_a_failed_one_leaves_it() {
-        let first = baseline_after(None, &[Passed, Passed, Skipped], &[Passed]);
+    fn a_skipped_or_absent_test_stays_in_the_baseline_and_a_failed_one_leaves_it() {
+        let first = baseline_after(None, &[Passed, Passed, Skipped, Passed], &[Passed]);
         let second = baseline_after(first, &[Skipped, Failed, Skipped], &[Passed]);
-        assert_eq!(Vec::from_iter(second.unwrap().passed), ["t0"]);
+        assert_eq!(Vec::from_iter(second.unwrap().passed), ["t0", "t3"]);
     }
 
     #[test]
