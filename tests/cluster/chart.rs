@@ -53,6 +53,8 @@ fn a_wrong_value_is_refused_by_name() {
         ("radiator.database=external", "RADIATOR_DATABASE_URL"),
         ("schedules.cii.enabled=true", "cii"),
         ("watchNamespace=Team_A", "watchNamespace"),
+        ("config.environments.lab.blackout=x", "blackout"),
+        ("config.environments.lab.sharesLoadWith={prd}", "prd"),
     ] {
         let refusal = template(&format!("--set {flags}")).unwrap_err();
         assert!(refusal.contains(expected), "{flags}: {refusal}");

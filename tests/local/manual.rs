@@ -52,6 +52,37 @@ fn as_chart_values(values: &Value) -> Result<(), String> {
 }
 
 #[test]
+fn the_chart_knows_the_keys_of_the_configuration_and_no_others() {
+    let environment = |settings| json!({"environments": {"lab": settings}});
+    let blackout =
+        json!({"from": "2027-03-01T09:00:00Z", "until": "2027-03-02T09:00:00Z", "KEY": null});
+    let key = json!({"KEY": "x"});
+    let sections = ["suites", "radiator", "digest", "runner", "userCode"];
+    let places = sections
+        .map(|section| json!({section: key}))
+        .into_iter()
+        .chain([
+            key.clone(),
+            environment(key.clone()),
+            environment(json!({"services": {"ars": key}})),
+            environment(json!({"blackouts": [blackout]})),
+        ]);
+    for place in places.map(|place| place.to_string()) {
+        let is_known = |key: &str| {
+            let config: Value = place.replace("KEY", key).parse().unwrap();
+            let refusal = as_chart_values(&json!({"config": config})).err();
+            !refusal.is_some_and(|why| why.contains("additionalProperties '"))
+        };
+        let refusal = assay::config::Config::parse(place.as_bytes())
+            .unwrap_err()
+            .to_string();
+        let keys = Vec::from_iter(refusal.split('`').skip(3).step_by(2));
+        assert!(keys.len() > 1 && !is_known("KEY"), "{place}: {refusal}");
+        assert!(keys.iter().all(|key| is_known(key)), "{place}: {keys:?}");
+    }
+}
+
+#[test]
 fn every_yaml_block_is_accepted() {
     let mut count = 0;
     for (path, text) in pages() {

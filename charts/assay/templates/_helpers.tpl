@@ -34,6 +34,14 @@ kustomize.toolkit.fluxcd.io/prune: disabled
 {{- $_ := set $runner "imagePullSecrets" . }}
 {{- end }}
 {{- $config := dict "runner" $runner }}
+{{- $environments := .Values.config.environments | default dict }}
+{{- range $name, $environment := $environments }}
+{{- range ($environment | default dict).sharesLoadWith }}
+{{- if not (has . (concat (list "dev" "ci" "test" "prod") (keys $environments))) }}
+{{- fail (printf "config.environments.%s.sharesLoadWith: there is no environment %s" $name .) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- if .Values.radiator.enabled }}
 {{- $_ := set $config "radiator" (dict "url" (printf "http://assay-radiator.%s.svc" .Release.Namespace)) }}
 {{- with .Values.radiator.ingress.host }}
