@@ -281,7 +281,13 @@ fn an_edit_to_a_scheduled_resource_fires_nothing() {
 fn slots_that_pass_while_nothing_may_start_are_announced_once() {
     let suspend =
         |value| move |spec: &mut crate::api::RunCycleSpec| spec.controls.suspend = Some(value);
-    for cause in ["outage", "round", "suspension", "blackout"] {
+    for cause in [
+        "outage",
+        "round",
+        "suspension",
+        "blackout",
+        "shared blackout",
+    ] {
         let mut cycle = Cycle::new("schedule: '@hourly', startingDeadline: 30m");
         cycle.at(HOUR);
         if cause != "round" {
@@ -289,11 +295,13 @@ fn slots_that_pass_while_nothing_may_start_are_announced_once() {
         }
         match cause {
             "suspension" => _ = cycle.edit(suspend(true)),
-            "blackout" => {
+            "blackout" | "shared blackout" => {
                 let blackout =
                     "{from: 1970-01-01T00:00:00Z, until: 1970-01-09T09:01:00Z, reason: r}";
-                let lab = cycle.config.environments.get_mut("lab").unwrap();
-                lab.blackouts.push(parse(blackout));
+                let name = if cause == "blackout" { "lab" } else { "prod" };
+                let closed = cycle.config.environments.get_mut(name).unwrap();
+                closed.blackouts.push(parse(blackout));
+                closed.shares_load_with.push("lab".into());
             }
             _ => {}
         }

@@ -10,6 +10,7 @@ use crate::api::{Phase, RoundStatus, ScheduleStatus, Timetable, Truth};
 use crate::config::Config;
 use crate::plan::attempt::{derived_id, ticket_on_arrival};
 use crate::plan::schedule::{Invalid, Missed, Schedule};
+use crate::plan::{Place, resolve};
 use crate::results::Reason;
 
 pub enum Clock<'a> {
@@ -31,7 +32,7 @@ impl<'a> Clock<'a> {
             Some(Ok(schedule)) => Self::Set {
                 timetable,
                 schedule: Box::new(schedule),
-                blackout: config.blackout(resource.environment(), now),
+                blackout: blackout(resource, config, now),
             },
         }
     }
@@ -157,6 +158,16 @@ impl<'a> Clock<'a> {
             .conditions
             .set_ready(Truth::True, &status.phase.to_string(), &message);
     }
+}
+
+/// A blackout of any environment that a step would load. The step could only wait for its end.
+fn blackout(resource: &impl Rounds, config: &Config, now: DateTime<Utc>) -> Option<String> {
+    let place = Place::Namespace(resource.meta().namespace.as_deref().unwrap_or_default());
+    let steps = resource.steps().into_iter();
+    let steps = steps.filter_map(|step| resolve(&step.spec, config, place).ok());
+    let own = resource.environment().to_owned();
+    let mut loaded = std::iter::once(own).chain(steps.flat_map(|step| step.footprint));
+    loaded.find_map(|environment| config.blackout(&environment, now))
 }
 
 /// The first slot since a round last happened in full. A schedule is silent once that is long past.
