@@ -34,6 +34,10 @@ radiator: {}
 
 runner:
   startDeadline: 10m
+  # Nothing is retried, so a node must not be scaled away under a run.
+  annotations:
+    cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+    karpenter.sh/do-not-disrupt: "true"
   resources:
     requests: {cpu: 100m, memory: 64Mi}
     limits: {memory: 512Mi}

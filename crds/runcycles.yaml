@@ -72,8 +72,8 @@ spec:
                     nullable: true
                     type: integer
                     x-kubernetes-validations:
-                    - message: must be 0 or more
-                      rule: self >= 0
+                    - message: must be from 0 to 1000000
+                      rule: self >= 0 && self <= 1000000
                   minPassRate:
                     description: The share of the tests that must pass, from 0 to 1. Skipped tests do not count.
                     format: double
@@ -161,8 +161,8 @@ spec:
                           nullable: true
                           type: integer
                           x-kubernetes-validations:
-                          - message: must be 0 or more
-                            rule: self >= 0
+                          - message: must be from 0 to 1000000
+                            rule: self >= 0 && self <= 1000000
                         minPassRate:
                           description: The share of the tests that must pass, from 0 to 1. Skipped tests do not count.
                           format: double
@@ -444,6 +444,9 @@ spec:
                               format: int64
                               nullable: true
                               type: integer
+                              x-kubernetes-validations:
+                              - message: must be 0 or more
+                                rule: self >= 0
                             stages:
                               description: 'The steps of the ramp, in order. Default: those of the layer and profile.'
                               items:

@@ -1,5 +1,5 @@
-//! Objects of any shape in a spec. The API server cannot limit their depth, and one that the
-//! parser refused would end the watch on every resource of its kind.
+//! Objects of any shape in a spec. The API server cannot limit their depth, and a resource that the
+//! parser refused would get no status.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;

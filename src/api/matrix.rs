@@ -51,7 +51,13 @@ impl JsonSchema for Parameter {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-int-or-string": true, "maxLength": 200})
+        let mut schema = json_schema!({"x-kubernetes-int-or-string": true, "maxLength": 200});
+        // Unless a rule reads it, the API server takes a large fraction for a whole number.
+        schema::rule(
+            "string(self).size() <= 200",
+            "must be a whole number, or a string of up to 200 characters",
+        )(&mut schema);
+        schema
     }
 }
 

@@ -44,6 +44,7 @@ pub struct Performance {
     pub checkpoints: Option<Vec<Checkpoint>>,
     /// Decides the order in which queries are drawn. Default: 0.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::rule("self >= 0", "must be 0 or more"))]
     pub seed: Option<i64>,
 }
 

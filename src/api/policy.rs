@@ -47,7 +47,7 @@ pub struct Expect {
     pub min_pass_rate: Option<f64>,
     /// How many tests may stop passing, counted against the last run that passed with this field set.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(transform = schema::rule("self >= 0", "must be 0 or more"))]
+    #[schemars(transform = schema::rule("self >= 0 && self <= 1000000", "must be from 0 to 1000000"))]
     pub max_regressions: Option<i32>,
 }
 

@@ -9,18 +9,19 @@ use chrono::Utc;
 use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
-use kube::ResourceExt;
 use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::store::Writer;
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::{Controller, WatchStreamExt, watcher};
+use kube::{Resource, ResourceExt};
 use tracing::warn;
 
 use super::statuses::Reconciled;
 use super::{Context, explain, orders, round, test_run};
-use crate::api::{RoundStatus, RunCycle, Sweep, TestRun};
+use crate::api::{Guarded, RoundStatus, RunCycle, Sweep, TestRun};
 use crate::plan::Attempt;
 use crate::plan::round::Rounds;
+use crate::text;
 
 /// Enough to keep the API server busy, and few enough not to crowd out a check-in.
 const WRITERS: u16 = 8;
@@ -86,25 +87,46 @@ pub async fn run(
 }
 
 /// The one watch on a kind. It reports a change only once the cache shows it.
-async fn watch<K: Reconciled>(context: &Context, cache: Writer<K>, changed: impl Fn(&K)) {
+/// A resource that cannot be read is passed over, as if it had been deleted.
+async fn watch<K: Reconciled>(context: &Context, mut cache: Writer<K>, changed: impl Fn(&K)) {
+    use watcher::Event::{Apply, Delete, Init, InitApply, InitDone};
     let cached = cache.as_reader();
-    let mut events = watcher(context.watched::<K>(), watcher::Config::default())
+    let mut events = watcher(context.watched::<Guarded<K>>(), watcher::Config::default())
         .default_backoff()
         .modify(|object| {
             object.meta_mut().managed_fields = None;
             let annotations = object.annotations_mut();
             annotations.retain(|key, _| key.starts_with("assay.run/"));
         })
-        .reflect(cache)
         .boxed();
     while let Some(event) = events.next().await {
-        match event {
-            Ok(watcher::Event::Apply(object) | watcher::Event::Delete(object)) => changed(&object),
-            Ok(watcher::Event::InitDone) => {
-                cached.state().iter().for_each(|object| changed(object))
+        let event = match event {
+            Ok(Init) => Init,
+            Ok(InitDone) => InitDone,
+            Ok(InitApply(Guarded(Ok(object)))) => InitApply(object),
+            Ok(Apply(Guarded(Ok(object)))) => Apply(object),
+            Ok(Delete(Guarded(Ok(object)))) => Delete(object),
+            Ok(Delete(Guarded(Err(_)))) => continue,
+            Ok(InitApply(object @ Guarded(Err(_))) | Apply(object @ Guarded(Err(_)))) => {
+                context.statuses.cannot_read(&object);
+                let namespace = object.namespace().unwrap_or_default();
+                match cached.get(&ObjectRef::new(&object.name_any()).within(&namespace)) {
+                    Some(earlier) => Delete(K::clone(&earlier)),
+                    None => continue,
+                }
             }
-            Ok(watcher::Event::Init | watcher::Event::InitApply(_)) => continue,
-            Err(error) => warn!("cannot watch {}: {error}", K::plural(&())),
+            Err(error) => {
+                let error = text::clip(&error.to_string(), 512);
+                warn!("cannot watch {}: {error}", K::plural(&()));
+                context.counters.reconcile_failed(&K::kind(&()));
+                continue;
+            }
+        };
+        cache.apply_watcher_event(&event);
+        match event {
+            Apply(object) | Delete(object) => changed(&object),
+            InitDone => cached.state().iter().for_each(|object| changed(object)),
+            Init | InitApply(_) => continue,
         }
         context.runs_changed.notify_one();
     }

@@ -116,6 +116,8 @@ mod tests {
         let job = build(&grant("a", &["x"]), &config().runner, &intake)
             .spec
             .unwrap();
+        let annotations = job.template.metadata.unwrap().annotations.unwrap();
+        assert_eq!(annotations["karpenter.sh/do-not-disrupt"], "true");
         let pod = job.template.spec.unwrap();
         assert_eq!(job.backoff_limit, Some(0));
         assert_eq!(job.active_deadline_seconds, None);

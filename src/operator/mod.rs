@@ -49,7 +49,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use crate::api::{Destination, RunCycle, Sweep, TestRun};
+use crate::api::{Destination, Guarded, RunCycle, Sweep, TestRun};
 use crate::config::{BaseUrl, Config};
 use crate::plan::Attempt;
 use crate::plan::queue::Wait;
@@ -110,8 +110,11 @@ impl Context {
 
     /// The attempt's TestRun as the API server has it now.
     async fn live_run(&self, attempt: &Attempt) -> kube::Result<Option<TestRun>> {
-        let runs = Api::<TestRun>::namespaced(self.client.clone(), &attempt.namespace);
-        let run = runs.get_opt(&attempt.name).await?;
+        let runs = Api::<Guarded<TestRun>>::namespaced(self.client.clone(), &attempt.namespace);
+        let run = runs
+            .get_opt(&attempt.name)
+            .await?
+            .and_then(|run| run.0.ok());
         Ok(run.filter(|run| run.uid().as_ref() == Some(&attempt.uid)))
     }
 }

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::PostParams;
 use kube::core::object::HasStatus;
 use kube::runtime::events::{Event, EventType, Recorder};
+use kube::runtime::reflector::ObjectRef;
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,7 +15,7 @@ use tokio::sync::mpsc;
 use tracing::warn;
 
 use crate::api::ConditionType::{Executed, Ready, Reported};
-use crate::api::{Condition, Conditions, RoundStatus, TestRunStatus, Truth};
+use crate::api::{Condition, Conditions, Guarded, RoundStatus, TestRunStatus, Truth};
 use crate::text;
 
 pub trait Status: Clone + Default + PartialEq + Send {
@@ -117,6 +118,23 @@ impl Statuses {
             let _ = self.events.try_send((event, written.object_ref(&())));
         }
         Ok(Some(written))
+    }
+
+    /// An event is all that a resource can get, if it cannot be read.
+    pub fn cannot_read<K: Reconciled>(&self, object: &Guarded<K>) {
+        let Err(unreadable) = &object.0 else { return };
+        let why = text::clip(&unreadable.why, 512);
+        warn!("{} cannot be read: {why}", ObjectRef::from_obj(object));
+        let event = Event {
+            type_: EventType::Warning,
+            reason: "Unreadable".to_owned(),
+            note: Some(format!(
+                "The operator cannot read it, so nothing runs: {why}"
+            )),
+            action: "Read".to_owned(),
+            secondary: None,
+        };
+        let _ = self.events.try_send((event, object.object_ref(&())));
     }
 
     pub async fn is_latest<K: Reconciled>(&self, object: &K) -> kube::Result<bool> {

@@ -167,11 +167,15 @@ impl Supervisor {
             attempt.job_name()
         );
         let refusals = events
-            .list(&ListParams::default().fields(&refusals).limit(1))
+            .list(&ListParams::default().fields(&refusals))
             .await?;
-        Ok(Container::Waiting(refusals.into_iter().find_map(|event| {
-            Some(crate::text::clip(&event.message?, 512))
-        })))
+        let latest = refusals
+            .into_iter()
+            .max_by_key(|event| event.last_timestamp.clone());
+        let said = latest.and_then(|event| event.message);
+        Ok(Container::Waiting(
+            said.map(|said| crate::text::clip(&said, 512)),
+        ))
     }
 
     async fn admitted_container(

@@ -71,6 +71,10 @@ impl FiledRun {
         }
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.ended_at.is_some()
+    }
+
     fn load(&self) -> Option<Judgement> {
         let passed = |test: &PerformanceResult| match test.checkpoints_passed {
             Some(met) if test.status != Status::Skipped => met.into(),

@@ -52,6 +52,26 @@ async fn a_wrong_spec_is_refused_at_apply_time_in_plain_words() {
             "must be an http:// or https://",
         ),
         (
+            "TestRun",
+            format!("expect: {{maxRegressions: 3000000000}}, {BUNDLED}"),
+            "maxRegressions",
+        ),
+        (
+            "TestRun",
+            format!("parameters: {{t: 1700000000.5}}, {BUNDLED}"),
+            "parameters",
+        ),
+        (
+            "Sweep",
+            format!("matrix: {{t: [1700000000.5]}}, run: {{{BUNDLED}}}"),
+            "matrix",
+        ),
+        (
+            "TestRun",
+            "suite: {name: s, performance: {seed: 1700000000.5}}".to_owned(),
+            "seed",
+        ),
+        (
             "Sweep",
             format!("targets: [], run: {{{BUNDLED}}}"),
             "must have 1 to 64 entries",

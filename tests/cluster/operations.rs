@@ -1,6 +1,7 @@
 //! The operator itself: its leader, its configuration, its upgrades and its metrics.
 
 use assay::api::ConditionType::{Admitted, Passed};
+use assay::api::Phase;
 use chrono::{TimeDelta, Utc};
 use serde_json::json;
 
@@ -64,6 +65,32 @@ async fn an_upgrade_in_the_middle_of_a_load_test_does_not_disturb_it() {
     assert_eq!(summary["stages"][0]["requests"], starts.len());
     assert!(starts[starts.len() - 1] - starts[0] > 20_000);
     assert_eq!(lab.kubectl("get pods -o name").lines().count(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster"]
+async fn a_resource_that_cannot_be_read_holds_up_no_other() {
+    let lab = Lab::alone("{}").await;
+    lab.apply("TestRun", "damaged", &format!("suspend: true, {BUNDLED}"));
+    lab.run_until("damaged", |run| run.phase == Phase::Suspended)
+        .await;
+    lab.kubectl(r#"patch testrun damaged --subresource status --type merge -p {"status":{"attempt":3000000000}}"#);
+    let events = async || lab.kubectl("get events --field-selector reason=Unreadable");
+    eventually("the event", events, |events| events.contains("3000000000")).await;
+
+    scale("assay", "operator", 0);
+    scale("assay", "operator", 1);
+    lab.apply("TestRun", "sound", &format!("report: false, {BUNDLED}"));
+    let sound = lab.finished("sound").await;
+    assert_eq!(answer(&sound, Passed), "True/AllPassed");
+    lab.kubectl("delete testrun damaged");
+
+    // Nobody is to get its results, so they are not kept either.
+    let own = format!(
+        "-n assay get configmaps -o name -l assay.run/run-id={}",
+        sound.run_id.unwrap()
+    );
+    eventually("the outbox", async || kubectl(&own), String::is_empty).await;
 }
 
 #[tokio::test]

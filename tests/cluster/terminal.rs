@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use assay::api::{Phase, RunCycle, TestRun};
+use assay::api::{Phase, RunCycle, Sweep, TestRun};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -163,6 +163,13 @@ async fn the_queue_shows_the_holder_and_the_order_and_only_an_ended_run_is_relea
         lab.apply("TestRun", name, &format!("priority: {priority}, {BUNDLED}"));
         lab.run_until(name, |run| run.phase == Phase::Queued).await;
     }
+    lab.apply(
+        "Sweep",
+        "round",
+        &format!("priority: 3, run: {{{BUNDLED}}}"),
+    );
+    let is_queued = async || lab.status::<Sweep>("round").await;
+    let round = eventually("the step", is_queued, |it| it.phase == Phase::Queued).await;
     let (queue, release) = (
         format!("queue {}", lab.name),
         format!("release {}", lab.name),
@@ -173,7 +180,12 @@ async fn the_queue_shows_the_holder_and_the_order_and_only_an_ended_run_is_relea
         .skip(1)
         .map(|row| Vec::from_iter(row.split_whitespace()));
     let rows = Vec::from_iter(rows.map(|cells| cells[1..3].join(" ").replace(&lab.name, "")));
-    assert_eq!(rows, ["running /holder", "1 /urgent", "2 /early"]);
+    let step = format!("2 /{}", round.steps[0].test_run);
+    assert_eq!(rows, ["running /holder", "1 /urgent", &step, "3 /early"]);
+    let folder = tempfile::tempdir().unwrap();
+    let results = format!("results holder --output-dir {}", folder.path().display());
+    expect(&lab, &results, "", 1, "cannot fetch run").await;
+    lab.kubectl("delete sweep round --cascade=foreground");
     expect(&lab, &release, "", 1, "assay cancel").await;
 
     for name in ["early", "urgent", "holder"] {

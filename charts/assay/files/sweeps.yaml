@@ -72,8 +72,8 @@ spec:
                     nullable: true
                     type: integer
                     x-kubernetes-validations:
-                    - message: must be 0 or more
-                      rule: self >= 0
+                    - message: must be from 0 to 1000000
+                      rule: self >= 0 && self <= 1000000
                   minPassRate:
                     description: The share of the tests that must pass, from 0 to 1. Skipped tests do not count.
                     format: double
@@ -107,6 +107,9 @@ spec:
                   items:
                     maxLength: 200
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a whole number, or a string of up to 200 characters
+                      rule: string(self).size() <= 200
                   maxItems: 64
                   type: array
                 description: 'Parameters and their values, such as {size: [10, 100]}. Every combination runs against every target.'
@@ -166,8 +169,8 @@ spec:
                         nullable: true
                         type: integer
                         x-kubernetes-validations:
-                        - message: must be 0 or more
-                          rule: self >= 0
+                        - message: must be from 0 to 1000000
+                          rule: self >= 0 && self <= 1000000
                       minPassRate:
                         description: The share of the tests that must pass, from 0 to 1. Skipped tests do not count.
                         format: double
@@ -442,6 +445,9 @@ spec:
                             format: int64
                             nullable: true
                             type: integer
+                            x-kubernetes-validations:
+                            - message: must be 0 or more
+                              rule: self >= 0
                           stages:
                             description: 'The steps of the ramp, in order. Default: those of the layer and profile.'
                             items:

@@ -73,8 +73,8 @@ spec:
                     nullable: true
                     type: integer
                     x-kubernetes-validations:
-                    - message: must be 0 or more
-                      rule: self >= 0
+                    - message: must be from 0 to 1000000
+                      rule: self >= 0 && self <= 1000000
                   minPassRate:
                     description: The share of the tests that must pass, from 0 to 1. Skipped tests do not count.
                     format: double
@@ -152,6 +152,9 @@ spec:
                 additionalProperties:
                   maxLength: 200
                   x-kubernetes-int-or-string: true
+                  x-kubernetes-validations:
+                  - message: must be a whole number, or a string of up to 200 characters
+                    rule: string(self).size() <= 200
                 description: One value of each parameter of a Sweep's matrix. A program gets them on its stdin, and a suite sends them as query parameters.
                 maxProperties: 6
                 type: object
@@ -395,6 +398,9 @@ spec:
                         format: int64
                         nullable: true
                         type: integer
+                        x-kubernetes-validations:
+                        - message: must be 0 or more
+                          rule: self >= 0
                       stages:
                         description: 'The steps of the ramp, in order. Default: those of the layer and profile.'
                         items:

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use futures::StreamExt;
@@ -58,9 +59,12 @@ pub async fn until(
 ) -> anyhow::Result<Seen> {
     let versions = watcher::watch_object(handle.api.clone(), &handle.name);
     let mut versions = pin!(versions.default_backoff());
+    // An API server that has just restarted refuses everyone for a moment.
+    let (mut patience, mut refused_since) = (Duration::ZERO, None);
     while let Some(version) = versions.next().await {
         match version {
             Ok(Some(seen)) if seen.uid() == written.uid() => {
+                (patience, refused_since) = (Duration::from_mins(1), None);
                 if is_wanted(&seen).with_context(|| handle.to_string())? {
                     return Ok(seen);
                 }
@@ -68,7 +72,8 @@ pub async fn until(
             Ok(_) => bail!("{handle} was deleted"),
             Err(
                 watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error),
-            ) if matches!(&error, kube::Error::Api(status) if [401, 403, 404].contains(&status.code)) =>
+            ) if matches!(&error, kube::Error::Api(status) if [401, 403, 404].contains(&status.code))
+                && refused_since.get_or_insert(Instant::now()).elapsed() >= patience =>
             {
                 return Err(refused(error).context(format!("cannot follow {handle}")));
             }

@@ -2,19 +2,22 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::fmt::Debug;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::ensure;
 use chrono::{DateTime, Utc};
 use comfy_table::{ContentArrangement, Table, presets};
+use k8s_openapi::NamespaceResourceScope;
 use kube::api::ListParams;
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
 use tracing::{info, warn};
 
 use super::{Connection, Home};
 use crate::api::ConditionType::Ready;
-use crate::api::{Duration, Phase, TestRun};
+use crate::api::{Duration, Guarded, Phase, RunCycle, Sweep, TestRun};
 use crate::operator::remote::{Cluster, refused};
 use crate::plan::{Attempt, Grant, Ledger, State};
 use crate::text;
@@ -51,7 +54,7 @@ struct Row {
 
 pub async fn show(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.connection.open().await?;
-    let (runs, is_whole) = match unfinished(Api::all(client.clone())).await {
+    let (runs, is_whole) = match unfinished(&client, None).await {
         Err(kube::Error::Api(status)) if status.is_forbidden() => (own(&client).await?, false),
         all => (all.map_err(refused)?, true),
     };
@@ -102,21 +105,49 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<ExitCode> {
 }
 
 async fn own(client: &Client) -> anyhow::Result<Vec<TestRun>> {
-    let runs = unfinished(Api::default_namespaced(client.clone())).await;
-    let (runs, namespace) = (runs.map_err(refused)?, client.default_namespace());
+    let namespace = client.default_namespace();
+    let runs = unfinished(client, Some(namespace)).await.map_err(refused)?;
     warn!("You may not list every namespace, so only {namespace} is shown");
     Ok(runs)
 }
 
-async fn unfinished(api: Api<TestRun>) -> kube::Result<Vec<TestRun>> {
+/// Each step has its round's priority.
+async fn unfinished(client: &Client, namespace: Option<&str>) -> kube::Result<Vec<TestRun>> {
     let fields = "status.phase!=Completed,status.phase!=Failed,status.phase!=Cancelled";
-    let (mut params, mut runs) = (ListParams::default().fields(fields).limit(500), Vec::new());
+    let (mut runs, sweeps, cycles) = tokio::try_join!(
+        list::<TestRun>(client, namespace, fields),
+        list::<Sweep>(client, namespace, ""),
+        list::<RunCycle>(client, namespace, ""),
+    )?;
+    let sweeps = sweeps.iter().map(|it| (it.uid(), it.spec.controls));
+    let cycles = cycles.iter().map(|it| (it.uid(), it.spec.controls));
+    let rounds = HashMap::<_, _>::from_iter(sweeps.chain(cycles));
+    for run in &mut runs {
+        let mut owners = run.owner_references().iter();
+        let inherited = owners.find_map(|owner| rounds.get(&Some(owner.uid.clone())));
+        run.spec.controls = inherited.copied().unwrap_or(run.spec.controls);
+    }
+    Ok(runs)
+}
+
+async fn list<K>(client: &Client, namespace: Option<&str>, fields: &str) -> kube::Result<Vec<K>>
+where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + Clone
+        + Debug
+        + DeserializeOwned,
+{
+    let api: Api<Guarded<K>> = match namespace {
+        Some(namespace) => Api::namespaced(client.clone(), namespace),
+        None => Api::all(client.clone()),
+    };
+    let (mut params, mut all) = (ListParams::default().fields(fields).limit(500), Vec::new());
     loop {
         let page = api.list(&params).await?;
-        runs.extend(page.items);
+        all.extend(page.items.into_iter().filter_map(|item| item.0.ok()));
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
-            return Ok(runs);
+            return Ok(all);
         }
     }
 }

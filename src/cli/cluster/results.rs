@@ -2,14 +2,18 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
+use tokio::time::timeout;
 use tracing::{info, warn};
 use uuid::Uuid;
 
-use super::handle::{Handle, State};
-use super::{Connection, Home};
+use super::handle::{Handle, Seen, State};
+use super::{Connection, Home, follow};
+use crate::api::ConditionType::Reported;
+use crate::api::Truth;
 use crate::cli::flags::RadiatorFlags;
 use crate::config::{Config, Secret, Secrets};
 use crate::local::Output;
@@ -69,6 +73,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// The runs of the current attempt or round, with their steps' names if they are a round's.
 async fn started(args: &Args) -> anyhow::Result<Vec<(Option<String>, Uuid)>> {
     let (handle, seen) = Handle::find(&args.connection.open().await?, &args.run).await?;
+    if State::of(&seen).has_ended() {
+        // A pipeline asks as soon as the run has ended, which is before the radiator has all of it.
+        let is_told =
+            |seen: &Seen| Ok(State::of(seen).conditions.status(Reported) != Truth::Unknown);
+        let _ = timeout(
+            Duration::from_mins(1),
+            follow::until(&handle, &seen, is_told),
+        )
+        .await;
+    }
     let State { run_id, steps, .. } = State::of(&seen);
     let steps = steps
         .into_iter()
@@ -81,7 +95,8 @@ async fn started(args: &Args) -> anyhow::Result<Vec<(Option<String>, Uuid)>> {
 async fn fetch(source: &Source, id: Uuid, folder: PathBuf) -> anyhow::Result<()> {
     let filed: FiledRun = serde_json::from_str(&source.read(&format!("api/runs/{id}")).await?)?;
     let (run, outcome) = (filed.run(), filed.outcome(Utc::now()));
-    if !outcome.executed() {
+    let has_ended = filed.has_ended();
+    if has_ended && !outcome.executed() {
         warn!("Run {id} is not whole: {}", outcome.message);
     }
     std::fs::create_dir_all(&folder).with_context(|| folder.display().to_string())?;
@@ -105,7 +120,12 @@ async fn fetch(source: &Source, id: Uuid, folder: PathBuf) -> anyhow::Result<()>
         outcome: &outcome,
     };
     output.write(&findings, &Links::default())?;
-    info!("Run {id} is in {}", output.folder.display());
+    let folder = output.folder.display();
+    ensure!(
+        has_ended,
+        "the radiator has not seen it end, so {folder} has only a part of it"
+    );
+    info!("Run {id} is in {folder}");
     Ok(())
 }
 

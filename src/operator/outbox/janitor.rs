@@ -62,10 +62,11 @@ async fn tidy(context: &Context) -> kube::Result<()> {
             outbox.update(*id, |record| record.give_up(why)).await?;
         }
         // Without a radiator this is the only copy, so it stays until the room is needed.
-        let is_filed = record.delivery(Destination::Radiator).state == DeliveryState::Delivered;
+        let is_only_copy =
+            record.delivery(Destination::Radiator).state == DeliveryState::NotConfigured;
         let run = context.runs.get(&ObjectRef::new(name).within(namespace));
         let is_needed = run.is_some_and(|run| still_needs(&run, record));
-        if record.is_settled() && !is_needed && (is_filed || makes_way) {
+        if record.is_settled() && !is_needed && (!is_only_copy || makes_way) {
             // The cache may not have heard of this attempt at all.
             let live = context.live_run(&record.attempt).await?;
             if !live.is_some_and(|run| still_needs(&run, record)) {
