@@ -118,11 +118,16 @@ impl Drawing {
         };
         let x = |value| tenths(plot.left + (plot.right - plot.left) * across.share(value));
         let y = |value| tenths(plot.bottom - (plot.bottom - plot.top) * up.share(value));
+        let hues = hues(&chart.series);
         let line = |(n, series): (usize, &Series)| Line {
             key: keys.get(n).copied(),
-            ..Line::new(chart, series, (plot.right - plot.left) / 7.0, |point| {
-                Some((x(point.x), y(value(point)?)))
-            })
+            ..Line::new(
+                chart,
+                series,
+                hues[n],
+                (plot.right - plot.left) / 7.0,
+                |point| Some((x(point.x), y(value(point)?))),
+            )
         };
         let ticks = across.ticks.iter().filter(|_| points().next().is_some());
         Self {
@@ -146,6 +151,7 @@ impl Line {
     fn new(
         chart: &Chart,
         series: &Series,
+        hue: usize,
         room: f64,
         place: impl Fn(&Point) -> Option<(f64, f64)>,
     ) -> Self {
@@ -175,7 +181,7 @@ impl Line {
         }
         Self {
             name,
-            hue: series.look % COLOURS.len(),
+            hue,
             dash: DASHES[series.look % DASHES.len()],
             marker: MARKERS[series.look % MARKERS.len()],
             key: None,
@@ -187,6 +193,18 @@ impl Line {
     fn colour(&self) -> &'static str {
         COLOURS[self.hue]
     }
+}
+
+/// Each series' own colour, or a spare one if an earlier series has that.
+fn hues(series: &[Series]) -> Vec<usize> {
+    let own = Vec::from_iter(series.iter().map(|series| series.look % COLOURS.len()));
+    // From the end, since the first colour is the main series' in other charts.
+    let mut spare = (0..COLOURS.len()).rev().filter(|hue| !own.contains(hue));
+    let hue = |(n, &hue): (usize, &usize)| match own[..n].contains(&hue) {
+        true => spare.next().unwrap_or(hue),
+        false => hue,
+    };
+    own.iter().enumerate().map(hue).collect()
 }
 
 /// Where each series' key goes, in as many rows as it takes.

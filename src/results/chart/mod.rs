@@ -138,6 +138,15 @@ mod tests {
     }
 
     #[test]
+    fn no_two_lines_share_a_colour_while_one_is_spare() {
+        let all = [0, 1, 8, 6, 15].map(|look| series("agent", look, &[Some(0.5)]));
+        let svg = Chart::new("Pass rate", Unit::Percent, all.into()).svg();
+        let mut hues = Vec::from_iter(svg.split("hue-").skip(1).map(|rest| &rest[..1]));
+        hues.dedup();
+        assert_eq!(hues, ["4", "6", "5", "1", "0"]);
+    }
+
+    #[test]
     fn odd_data_still_draws() {
         let odd = [0.0, -1.0, 1e-300, 1e300, f64::NAN, f64::INFINITY].map(|y| vec![Some(y)]);
         for values in odd.into_iter().chain([vec![], vec![None]]) {
