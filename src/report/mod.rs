@@ -1,6 +1,5 @@
 //! Clients for the places that results go. Each makes one try; its caller decides about another.
 
-mod measurements;
 mod prometheus;
 mod pushgateway;
 mod radiator;
@@ -12,6 +11,7 @@ pub mod zebrunner;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use chrono::{DateTime, Utc};
 use reqwest::{RequestBuilder, Response, StatusCode, header};
 use serde::de::DeserializeOwned;
 
@@ -59,6 +59,11 @@ impl Failure {
     pub fn is_refusal(&self) -> bool {
         self.is_final
     }
+
+    /// The pause before the next try, if there is to be one: the planned one, or what it asked for.
+    pub fn pause(&self, planned: Option<Duration>) -> Option<Duration> {
+        Some(planned?.max(self.retry_after.unwrap_or_default()))
+    }
 }
 
 impl From<reqwest::Error> for Failure {
@@ -83,7 +88,6 @@ pub fn client() -> reqwest::Result<reqwest::Client> {
 
 /// Sends a request. Any answer but a 2xx is a failure.
 pub async fn send(request: RequestBuilder) -> Result<Response, Failure> {
-    const LONGEST_PAUSE: Duration = Duration::from_mins(10);
     const PASSING: [StatusCode; 2] = [StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS];
     let mut response = request.send().await?;
     let status = response.status();
@@ -91,7 +95,7 @@ pub async fn send(request: RequestBuilder) -> Result<Response, Failure> {
         return Ok(response);
     }
     let retry_after = response.headers().get(header::RETRY_AFTER);
-    let retry_after = retry_after.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+    let retry_after = retry_after.and_then(|value| asked_pause(value.to_str().ok()?, Utc::now()));
     let start = response.chunk().await.ok().flatten().unwrap_or_default();
     // An error page may quote the path, and a webhook's path is its secret.
     let said = text::decode(&start);
@@ -100,9 +104,21 @@ pub async fn send(request: RequestBuilder) -> Result<Response, Failure> {
     Err(Failure {
         message: text::clip(format!("HTTP {status} {said}").trim_end(), 300),
         status: Some(status),
-        retry_after: retry_after.map(|seconds| Duration::from_secs(seconds).min(LONGEST_PAUSE)),
+        retry_after,
         is_final: !status.is_server_error() && !PASSING.contains(&status),
     })
+}
+
+/// `Retry-After` is seconds or a date.
+fn asked_pause(header: &str, now: DateTime<Utc>) -> Option<Duration> {
+    const LONGEST_PAUSE: Duration = Duration::from_mins(10);
+    let until_date = || {
+        (DateTime::parse_from_rfc2822(header).ok()?.to_utc() - now)
+            .to_std()
+            .ok()
+    };
+    let seconds = header.parse().ok().map(Duration::from_secs);
+    Some(seconds.or_else(until_date)?.min(LONGEST_PAUSE))
 }
 
 /// Sends a request, and reads its answer.
@@ -119,6 +135,25 @@ where
     attempt
         .retry(backoff)
         .when(|failure| !failure.is_refusal())
-        .adjust(|failure, delay| Some(delay?.max(failure.retry_after.unwrap_or_default())))
+        .adjust(Failure::pause)
         .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_is_asked_for_in_seconds_or_by_a_date() {
+        let now = "2027-01-05T10:00:00Z".parse().unwrap();
+        for (header, seconds) in [
+            ("7", Some(7)),
+            ("86400", Some(600)),
+            ("Tue, 05 Jan 2027 10:00:30 GMT", Some(30)),
+            ("Tue, 05 Jan 2027 09:00:00 GMT", None),
+            ("soon", None),
+        ] {
+            assert_eq!(asked_pause(header, now), seconds.map(Duration::from_secs));
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::ensure;
 use chrono::DateTime;
 use serde::Deserialize;
 use strum::VariantArray;
@@ -97,15 +97,50 @@ impl Prometheus {
         #[derive(Deserialize)]
         struct Answer {
             data: Data,
+            #[serde(default)]
+            warnings: Vec<String>,
         }
         #[derive(Deserialize)]
         struct Data {
             result: Vec<Sample>,
         }
-        let request = self.http.get(self.url.join("api/v1/query"));
-        let answer = super::send(request.query(&[("query", query)])).await?;
-        let answer = answer.json::<Answer>().await;
-        let answer = answer.map_err(|error| anyhow!(text::request_error(error)));
-        Ok(answer.context("its answer is not a query's")?.data.result)
+        let url = self.url.join("api/v1/query");
+        let request = || self.http.get(url.clone()).query(&[("query", query)]);
+        let answer: Answer = super::retry(|| super::json(request())).await?;
+        // A store that did not answer is only a warning, and the wrong batches would be compared.
+        let warnings = text::line(&answer.warnings.join("; "), 300);
+        ensure!(warnings.is_empty(), "its answer may lack runs: {warnings}");
+        Ok(answer.data.result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use axum::http::StatusCode;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_timeout_is_tried_again_and_a_partial_answer_is_refused() {
+        let has_timed_out = Arc::new(AtomicBool::new(false));
+        let answer = async move || match has_timed_out.swap(true, Ordering::Relaxed) {
+            false => Err(StatusCode::SERVICE_UNAVAILABLE),
+            true => Ok(r#"{"data": {"result": []}, "warnings": ["remote read failed"]}"#),
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+        let prometheus = Prometheus {
+            http: crate::report::client().unwrap(),
+            url: url.parse().unwrap(),
+        };
+        let error = prometheus.measurements(Duration::ZERO).await.unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "its answer may lack runs: remote read failed"
+        );
     }
 }

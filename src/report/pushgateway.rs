@@ -13,7 +13,6 @@ use url::Url;
 use super::Failure;
 use crate::config::BaseUrl;
 use crate::results::{Labels, Measurement, Metric};
-use crate::text;
 
 pub(super) const JOB: &str = "assay-run";
 pub(super) const PREFIX: &str = "assay_scenario_";
@@ -74,9 +73,7 @@ impl Pushgateway {
             labels: Labels,
             push_time_seconds: Value,
         }
-        let listing = super::send(self.http.get(self.url.join("api/v1/metrics"))).await?;
-        let listing = listing.json::<Listing>().await;
-        let listing = listing.map_err(|error| Failure::new(text::request_error(error)))?;
+        let listing: Listing = super::json(self.http.get(self.url.join("api/v1/metrics"))).await?;
         let oldest = (Utc::now() - age).timestamp_millis() as f64 / 1e3;
         for mut group in listing.data {
             let pushed = group.push_time_seconds["metrics"][0]["value"].as_str();

@@ -12,7 +12,7 @@ use crate::report::{self, Failure};
 use crate::text;
 
 /// Any other error would come again.
-const PASSING_ERRORS: [&str; 7] = [
+const PASSING_ERRORS: [&str; 8] = [
     "ratelimited",
     "rate_limited",
     "internal_error",
@@ -20,6 +20,7 @@ const PASSING_ERRORS: [&str; 7] = [
     "service_unavailable",
     "request_timeout",
     "team_added_to_org",
+    "org_login_required",
 ];
 
 /// A channel, with at least one way to it.
@@ -157,6 +158,7 @@ mod tests {
     fn only_slacks_own_troubles_are_worth_another_try() {
         let failure = |answer| read::<Thread>("chat.postMessage", answer).unwrap_err();
         assert!(!failure(json!({"ok": false, "error": "internal_error"})).is_refusal());
+        assert!(!failure(json!({"ok": false, "error": "org_login_required"})).is_refusal());
         assert!(failure(json!({"ok": false, "error": "is_archived"})).is_refusal());
         // It was posted, so another try would post it again.
         assert!(failure(json!({"ok": true})).is_refusal());

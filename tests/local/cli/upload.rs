@@ -102,3 +102,12 @@ async fn a_run_whose_suite_names_no_environment_is_still_filed_and_announced() {
         assert!(inbox.unwrap().text().await.unwrap().contains(reason));
     }
 }
+
+#[tokio::test]
+async fn a_site_that_answers_200_to_anything_has_not_got_the_run() {
+    let desk = Desk::new("faults: [{service: zebrunner, effect: junk}]").await;
+    let reporting = "--radiator_url SIM/zebrunner --radiator_token any";
+    let ended = desk.run(&format!("assay run {reporting} {BUNDLED}")).await;
+    ended.expect(0, "what answered is not a radiator");
+    assert_eq!(desk.names("", "radiator_").len(), 1);
+}

@@ -40,7 +40,7 @@ fn check(object: &Value, rules: &[(&str, Rule)]) -> Result<(), StatusCode> {
     Ok(())
 }
 
-async fn open(State(runs): State<Runs>, Json(run): Json<Value>) -> Result<StatusCode, StatusCode> {
+async fn open(State(runs): State<Runs>, Json(run): Json<Value>) -> Answer {
     let rules = [
         ("suite", Required(255)),
         ("origin", OneOf(&["harness", "zebrunner_import"])),
@@ -53,7 +53,7 @@ async fn open(State(runs): State<Runs>, Json(run): Json<Value>) -> Result<Status
     check(&run, &rules)?;
     let id = run["run_id"].as_str().unwrap();
     runs.lock().unwrap().entry(id).or_insert(Value::Null);
-    Ok(StatusCode::CREATED)
+    Ok(Json(json!({"run_id": id})))
 }
 
 async fn add(State(runs): State<Runs>, Path(id): Path<String>, Json(batch): Json<Value>) -> Answer {
@@ -91,7 +91,7 @@ async fn add(State(runs): State<Runs>, Path(id): Path<String>, Json(batch): Json
         ];
         check(&test, &item).and(check(&test, &rules))?;
     }
-    Ok(Json(json!({})))
+    Ok(Json(json!({"results": each(&batch["results"]).len()})))
 }
 
 async fn finish(
@@ -175,4 +175,22 @@ async fn its_summary_makes_the_headline_and_what_it_lacks_is_left_out() {
         (false, vec!["csv", "json"])
     );
     desk.post("*has ended*").await.says("`ars`: 6 passed");
+}
+
+#[tokio::test]
+async fn an_environment_with_a_long_name_is_shortened_only_for_it() {
+    let (desk, (reporting, runs)) = (Desk::new("").await, start().await);
+    let long = "an-environment-with-a-name-of-42-characters";
+    let config = fs::read_to_string(desk.path("config.yaml")).unwrap();
+    desk.write(
+        "config.yaml",
+        config.replace("\"lab\"", &format!("{long:?}")),
+    );
+    let server = Server::start().await;
+    for reporting in [reporting, reporting_to(&server)] {
+        let line = format!("assay run {reporting} --env {long} load local_acceptance");
+        desk.run(&line).await.expect(0, "Reported to");
+    }
+    assert_eq!(runs.lock().unwrap().len(), 1);
+    assert_eq!(server.json("/api/runs").await[0]["env"], long);
 }
