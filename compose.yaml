@@ -52,6 +52,7 @@ services:
       RADIATOR_SLACK_CHANNEL:
       ZE_BASE_URL:
       ZE_REFRESH_TOKEN:
+      RADIATOR_SOURCE_TOKEN:
 
 volumes:
   radiator-db:

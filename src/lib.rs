@@ -16,6 +16,8 @@ pub mod runner;
 
 pub mod report;
 
+pub mod import;
+
 pub mod local;
 
 pub mod operator;

@@ -7,6 +7,7 @@ mod demo;
 mod digest;
 mod flags;
 mod golden;
+mod import;
 mod invocation;
 mod launch;
 mod library;

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;
 
 use super::flags::RadiatorFlags;
-use super::{Usage, digest, library, listen, push};
+use super::{Usage, digest, import, library, listen, push};
 use crate::config::Secrets;
 use crate::radiator::{self, Credentials, Settings, Store, backup, demo};
 use crate::text::plural;
@@ -39,6 +39,8 @@ enum Command {
     Serve(Serve),
     /// Upload runs that were saved as radiator_<run id>.json. Safe to repeat
     Push(push::Args),
+    /// Bring history from Zebrunner or another radiator. Safe to repeat, and goes on where it stopped
+    Import(Box<import::Args>),
     /// Post each environment's latest runs to Slack, against the runs before them
     Digest(digest::Args),
     /// Write every run in the database to one file. The server may be running
@@ -132,6 +134,7 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<ExitCode
         }
         Command::Digest(digest) => digest::run(digest, &args.radiator, stop).await,
         Command::Push(files) => push::run(files, &args.radiator, stop).await,
+        Command::Import(import) => import::run(*import, &args.radiator, stop).await,
         Command::Backup(archive) => {
             chore(&archive.database, stop, async |store| {
                 back_up(store, &archive.file).await

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use chrono::{Local, Utc};
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tokio::sync::Mutex;
+use tokio::sync::RwLock;
 
 use super::Failure;
 use crate::config::{BaseUrl, Secret};
@@ -15,15 +15,18 @@ use crate::results::{
 };
 use crate::text;
 
+/// The name of the test that ends the launch of a run that is not whole.
+pub const UNFINISHED: &str = "The run did not finish";
+
 #[derive(Clone, Debug)]
 pub struct Zebrunner {
     http: reqwest::Client,
     url: BaseUrl,
     refresh_token: Secret,
-    session: Arc<Mutex<Option<Session>>>,
+    session: Arc<RwLock<Option<Session>>>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Session {
     auth_token: Secret,
@@ -65,6 +68,10 @@ impl Zebrunner {
         }
     }
 
+    pub fn url(&self) -> &BaseUrl {
+        &self.url
+    }
+
     pub fn link(&self, progress: &Progress) -> Option<String> {
         let path = format!("test-runs/{}", progress.launch?);
         Some(self.url.join(&path).into())
@@ -96,7 +103,8 @@ impl Zebrunner {
             if let Some(outcome) = outcome {
                 // Its tests are dated by their arrival, and it may not end before them.
                 let body = json!({"endedAt": Utc::now().max(outcome.ended_at)});
-                self.call(Method::PUT, &format!("/{launch}"), &body).await?;
+                self.write(Method::PUT, &format!("/{launch}"), &body)
+                    .await?;
             }
             return Ok(None);
         };
@@ -110,13 +118,13 @@ impl Zebrunner {
                     "testId": id.to_string(), "level": "INFO", "message": test.log.to_string(),
                     "timestamp": Utc::now().timestamp_millis().to_string(),
                 }]);
-                self.call(Method::POST, &format!("/{launch}/logs"), &log)
+                self.write(Method::POST, &format!("/{launch}/logs"), &log)
                     .await?;
                 progress.is_logged = true;
             }
             Some(id) => {
                 let path = format!("/{launch}/tests/{id}");
-                self.call(Method::PUT, &path, &test.finish()).await?;
+                self.write(Method::PUT, &path, &test.finish()).await?;
                 (progress.done, progress.test, progress.is_logged) =
                     (progress.done + 1, None, false);
             }
@@ -125,29 +133,44 @@ impl Zebrunner {
     }
 
     async fn create(&self, path: &str, body: &Value) -> Result<u64, Failure> {
-        let created: Created = self.call(Method::POST, path, body).await?.json().await?;
+        let created: Created = self.write(Method::POST, path, body).await?.json().await?;
         Ok(created.id)
     }
 
-    /// Signs in when there is no session, and once more if it has expired.
-    async fn call(
+    async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Response, Failure> {
+        let path = format!("v1/test-runs{path}");
+        self.call(method, &path, |request| request.json(body)).await
+    }
+
+    /// One call to the reporting service. Calls share a session, and the first to find it expired
+    /// signs in again.
+    pub async fn call(
         &self,
         method: Method,
         path: &str,
-        body: &Value,
-    ) -> Result<reqwest::Response, Failure> {
-        let url = self.url.join(&format!("api/reporting/v1/test-runs{path}"));
+        fill: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, Failure> {
+        let url = self.url.join(&format!("api/reporting/{path}"));
         let send = |session: &Session| {
             let request = self.http.request(method.clone(), url.clone());
-            super::send(request.bearer_auth(session.auth_token.expose()).json(body))
+            super::send(fill(request.bearer_auth(session.auth_token.expose())))
         };
-        let mut session = self.session.lock().await;
-        if let Some(session) = &*session {
-            match send(session).await {
-                Err(failure) if failure.status == Some(StatusCode::UNAUTHORIZED) => {}
-                answer => return answer,
+        loop {
+            let tried = self.session.read().await.clone();
+            if let Some(session) = &tried {
+                match send(session).await {
+                    Err(failure) if failure.status == Some(StatusCode::UNAUTHORIZED) => {}
+                    answer => return answer,
+                }
+            }
+            let mut session = self.session.write().await;
+            if *session == tried {
+                return send(session.insert(self.sign_in().await?)).await;
             }
         }
+    }
+
+    async fn sign_in(&self) -> Result<Session, Failure> {
         let request = self.http.post(self.url.join("api/iam/v1/auth/refresh"));
         let request = request.json(&json!({"refreshToken": self.refresh_token.expose()}));
         // An answer to this call might quote the token.
@@ -160,8 +183,7 @@ impl Zebrunner {
                 },
                 None => failure,
             });
-        let fresh = signed_in?.json().await?;
-        send(session.insert(fresh)).await
+        Ok(signed_in?.json().await?)
     }
 }
 
@@ -175,7 +197,7 @@ impl Test {
         match found.performance.get(index) {
             Some(test) => Some(Self::of_load(test)),
             None if index == found.performance.len() && !outcome.executed() => Some(Self {
-                name: "The run did not finish".to_owned(),
+                name: UNFINISHED.to_owned(),
                 case: "Assay".to_owned(),
                 id: outcome.reason.to_string(),
                 status: Status::Error,

@@ -3,6 +3,7 @@
 mod files;
 mod flags;
 mod golden;
+mod import;
 mod load;
 mod program;
 mod real_data;

@@ -62,7 +62,7 @@ fn the_demo_runs_every_step_and_one_does_not_pass() {
 
 #[test]
 fn a_module_imports_only_those_above_it() {
-    let order = "text api config results plan runner report local operator radiator sim cli";
+    let order = "text api config results plan runner report import local operator radiator sim cli";
     let order = Vec::from_iter(order.split(' '));
     for (rank, module) in order.iter().enumerate() {
         let mut barred = Vec::from_iter(order[rank + 1..].iter().map(|it| format!("crate::{it}")));

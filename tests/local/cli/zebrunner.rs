@@ -52,7 +52,7 @@ async fn each_dashboard_gets_the_run_and_each_channel_its_own_report() {
     let test = &launches[0]["tests"][0];
     let labels = test["labels"].as_array().unwrap();
     assert!(labels.contains(&json!({"key": "ars", "value": "PASSED"})));
-    let log: Value = serde_json::from_str(test["lastLog"].as_str().unwrap()).unwrap();
+    let log: Value = serde_json::from_str(test["logs"][0].as_str().unwrap()).unwrap();
     assert!(log["pks"]["parent_pk"].is_string() && log["result"]["bte"]["status"] == "PASSED");
 }
 

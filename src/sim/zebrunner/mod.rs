@@ -1,29 +1,37 @@
 //! Zebrunner's sign-in and reporting API, and the launches that it has been told of.
 
+mod read;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::Json;
-use axum::extract::Path;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, Path, Query};
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::get;
 use chrono::DateTime;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Routes;
 use super::fault::{disturb, service};
 use super::log::Recent;
 use super::stack::Addressed;
+use read::Parameters;
 
 /// A real token lasts minutes. Counting calls instead lets a quick test see one expire.
-const CALLS_PER_TOKEN: u64 = 16;
+/// Each lasts longer than the one before.
+const CALLS_OF_FIRST_TOKEN: u64 = 16;
+const MAX_HISTORY_BYTES: usize = 32 << 20;
 const MAX_TESTS: usize = 20_000;
 
 pub struct Zebrunner {
-    launches: Recent<Launch, 100>,
+    launches: Recent<Launch, 1000>,
+    last_id: AtomicU64,
+    /// Those with a good token.
     calls: AtomicU64,
 }
 
@@ -32,7 +40,16 @@ struct Launch {
     id: u64,
     #[serde(flatten)]
     fields: Mutex<Value>,
-    tests: Mutex<Vec<Value>>,
+    tests: Tests,
+}
+
+type Tests = Arc<Mutex<Vec<Value>>>;
+
+/// Past launches, which all have the same tests.
+#[derive(Deserialize)]
+struct History {
+    launches: Vec<Map<String, Value>>,
+    tests: Vec<Map<String, Value>>,
 }
 
 #[derive(Deserialize)]
@@ -42,23 +59,34 @@ struct Rest {
 
 pub fn routes() -> Routes {
     Routes::new()
-        .route("/zebrunner/api/{*rest}", post(call).put(call))
-        .route("/zebrunner/launches", get(launches))
+        .route("/zebrunner/api/{*rest}", get(call).post(call).put(call))
+        .route("/zebrunner/launches", get(launches).post(add_history))
+        .layer(DefaultBodyLimit::max(MAX_HISTORY_BYTES))
 }
 
 async fn launches(Addressed(stack): Addressed) -> impl IntoResponse {
     Json(stack.zebrunner.launches.all())
 }
 
+async fn add_history(Addressed(stack): Addressed, Json(history): Json<History>) {
+    let tests = history.tests.into_iter().take(MAX_TESTS).map(Value::Object);
+    let tests = Tests::new(Mutex::new(tests.collect()));
+    for fields in history.launches {
+        stack.zebrunner.add(fields.into(), tests.clone());
+    }
+}
+
 async fn call(
     Addressed(stack): Addressed,
     Path(Rest { rest }): Path<Rest>,
     method: Method,
+    Query(parameters): Query<Parameters>,
     headers: HeaderMap,
-    Json(body): Json<Value>,
+    body: Bytes,
 ) -> Response {
     let usual = async {
-        let answer = stack.zebrunner.answer(&method, &rest, &headers, body);
+        let body = serde_json::from_slice(&body).unwrap_or_default();
+        let answer = (stack.zebrunner).answer(&method, &rest, &parameters, &headers, body);
         answer.map(Json)
     };
     disturb(stack.setup().faults.strike(service::ZEBRUNNER, &[]), usual).await
@@ -68,6 +96,7 @@ impl Zebrunner {
     pub fn new() -> Self {
         Self {
             launches: Recent::new(),
+            last_id: AtomicU64::new(0),
             calls: AtomicU64::new(0),
         }
     }
@@ -76,42 +105,52 @@ impl Zebrunner {
         &self,
         method: &Method,
         path: &str,
+        parameters: &Parameters,
         headers: &HeaderMap,
         body: Value,
     ) -> Result<Value, StatusCode> {
-        let token = |calls: u64| format!("token-{}", calls / CALLS_PER_TOKEN);
+        let calls = self.calls.load(Ordering::Relaxed);
+        let token = format!("token-{}", (calls / CALLS_OF_FIRST_TOKEN).isqrt());
         if path == "iam/v1/auth/refresh" {
             require(&body, &["refreshToken"])?;
-            return Ok(json!({"authToken": token(self.calls.load(Ordering::Relaxed))}));
+            return Ok(json!({"authToken": token}));
         }
-        let call = self.calls.fetch_add(1, Ordering::Relaxed);
-        let bearer = format!("Bearer {}", token(call));
-        if headers
-            .get(AUTHORIZATION)
-            .is_none_or(|sent| *sent != bearer)
-        {
+        let sent = headers.get(AUTHORIZATION);
+        if sent.is_none_or(|sent| *sent != format!("Bearer {token}")) {
             return Err(StatusCode::UNAUTHORIZED);
         }
-        let path = path.strip_prefix("reporting/v1/test-runs");
-        let path = Vec::from_iter(path.ok_or(StatusCode::NOT_FOUND)?.split('/').skip(1));
+        self.calls.fetch_add(1, Ordering::Relaxed);
+        let path = path.strip_prefix("reporting/");
+        let path = Vec::from_iter(path.ok_or(StatusCode::NOT_FOUND)?.split('/'));
         match (method.as_str(), path.as_slice()) {
-            ("POST", []) => {
-                require(&body, &["name", "startedAt", "framework"])?;
-                let launch = self.launches.push(|| Launch {
-                    id: call + 1,
-                    fields: Mutex::new(body),
-                    tests: Mutex::default(),
-                });
-                Ok(json!({"id": launch.id}))
+            ("GET", path) => self.read(path, parameters),
+            ("POST", path @ ["api", "tests", "search"]) => {
+                let search = serde_json::from_value(body).or(Err(StatusCode::BAD_REQUEST))?;
+                self.read(path, &search)
             }
-            (method, [id, path @ ..]) => self.launch(id)?.answer(method, path, body),
+            ("POST", ["v1", "test-runs"]) => {
+                require(&body, &["name", "startedAt", "framework"])?;
+                Ok(json!({"id": self.add(body, Tests::default())}))
+            }
+            (method, ["v1", "test-runs", id, path @ ..]) => {
+                self.launch(id)?.answer(method, path, body)
+            }
             _ => Err(StatusCode::NOT_FOUND),
         }
     }
 
+    fn add(&self, fields: Value, tests: Tests) -> u64 {
+        let launch = self.launches.push(|| Launch {
+            id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1,
+            fields: Mutex::new(fields),
+            tests,
+        });
+        launch.id
+    }
+
     fn launch(&self, id: &str) -> Result<Arc<Launch>, StatusCode> {
-        let mut launches = self.launches.all().into_iter();
-        let found = launches.find(|launch| launch.id.to_string() == id);
+        let (id, mut launches) = (id.parse().ok(), self.launches.all().into_iter());
+        let found = launches.find(|launch| Some(launch.id) == id);
         found.ok_or(StatusCode::NOT_FOUND)
     }
 }
@@ -126,7 +165,7 @@ impl Launch {
             }
             ("POST", ["tests"]) if tests.len() < MAX_TESTS => {
                 require(&body, &["name", "className", "methodName", "startedAt"])?;
-                body["result"] = "IN_PROGRESS".into();
+                (body["result"], body["logs"]) = (json!("IN_PROGRESS"), json!([]));
                 tests.push(body);
                 return Ok(json!({"id": tests.len()}));
             }
@@ -144,7 +183,9 @@ impl Launch {
             ("POST", ["logs"]) => {
                 for log in body.as_array().ok_or(StatusCode::BAD_REQUEST)? {
                     let id = log["testId"].as_str().ok_or(StatusCode::BAD_REQUEST)?;
-                    test(&mut tests, id)?["lastLog"] = log["message"].clone();
+                    let logs = test(&mut tests, id)?["logs"].as_array_mut();
+                    logs.ok_or(StatusCode::BAD_REQUEST)?
+                        .push(log["message"].clone());
                 }
             }
             _ => return Err(StatusCode::NOT_FOUND),
