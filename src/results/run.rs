@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Metrics, Point, Reason, RunCreate, RunFinish, Stopped, label};
+use super::{Measurement, Metrics, Point, Reason, RunCreate, RunFinish, Stopped, label};
 use crate::api::Counts;
 
 /// An open run that has been silent for longer than this has probably died.
@@ -206,6 +206,15 @@ impl Run {
     /// A run that skipped everything would hide what broke around it.
     pub fn is_baseline(&self) -> bool {
         self.is_whole() && self.arrived.assets.judged() + self.arrived.loads.total() > 0
+    }
+
+    /// None for other senders' runs, which have no labels and no metrics.
+    pub fn measurement(&self) -> Option<Measurement> {
+        (!self.opened.labels.is_empty()).then(|| Measurement {
+            executed: self.ended_at.map(|_| self.is_whole()),
+            metrics: self.metrics.clone(),
+            ..Measurement::begun(&self.opened)
+        })
     }
 
     pub fn point(&self, value: Option<f64>) -> Point {

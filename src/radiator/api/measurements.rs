@@ -1,16 +1,16 @@
 //! What `assay cmp` reads.
 
-use axum::Json;
 use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Answer;
 use super::params::Params;
 use crate::radiator::App;
-use crate::radiator::store::{RunFilter, Window};
-use crate::results::{Measurement, Run, Timestamp};
+use crate::radiator::problem::Problem;
+use crate::results::Timestamp;
 
 const MOST_RUNS: u32 = 50_000;
 
@@ -24,19 +24,8 @@ pub struct MeasurementsQuery {
 pub async fn measurements(
     State(app): State<App>,
     Params(query): Params<MeasurementsQuery>,
-) -> Answer<Vec<Measurement>> {
-    let filter = RunFilter {
-        since: query.since.map(|time| time.0),
-        ..RunFilter::default()
-    };
-    // Other senders give no labels, and no metrics.
-    let measure = |run: Run| {
-        (!run.opened.labels.is_empty()).then(|| Measurement {
-            executed: run.ended_at.map(|_| run.is_whole()),
-            metrics: run.metrics,
-            ..Measurement::begun(&run.opened)
-        })
-    };
-    let newest = Window::first(MOST_RUNS);
-    Ok(Json(app.store.map_runs(&filter, newest, measure).await?))
+) -> Result<impl IntoResponse, Problem> {
+    let since = query.since.map(|time| time.0);
+    let list = app.store.measurements(since, MOST_RUNS).await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], list))
 }

@@ -69,7 +69,12 @@ pub async fn page(
 
     let sizes = &["50", "100", "250", "all"];
     let paging = Paging::new(query.page, query.per_page.as_deref(), sizes);
-    let keys = query.matching(store.all_marks(&review.run).await?);
+    let (all, window) = (review.run.arrived.assets.total(), paging.window());
+    let shows_all = !query.filters() && window.offset == 0 && all <= window.limit.into();
+    let keys = match shows_all {
+        true => None,
+        false => Some(query.matching(store.all_marks(&review.run).await?)),
+    };
 
     let standing = Standing::now(review.run.clone());
     let mut last_time = Vec::new();
@@ -82,9 +87,9 @@ pub async fn page(
     }
     let file_names = store.file_names(review.run.number).await?;
     // Last, so that a request never waits while it holds them.
-    let shown = Some(paging.of(&keys));
-    let shown = shown.filter(|keys| keys.len() as i64 != review.run.arrived.assets.total());
+    let shown = keys.as_deref().map(|keys| paging.of(keys));
     let assets = store.assets(review.run.number, shown).await?;
+    let matched = keys.map_or(assets.len(), |keys| keys.len());
     let page = RunPage {
         frame,
         reloads: standing.is_running() && raw.is_none(),
@@ -104,7 +109,7 @@ pub async fn page(
         last_time,
         file_names,
         paging,
-        pager: paging.pager(keys.len() as i64, |page| {
+        pager: paging.pager(matched as i64, |page| {
             assets_link(&Query {
                 page: Some(page),
                 ..query.clone()
@@ -116,6 +121,11 @@ pub async fn page(
 }
 
 impl Query {
+    fn filters(&self) -> bool {
+        let texts = [&self.q, &self.agent, &self.expected];
+        self.status.is_some() || texts.iter().any(|text| text.is_some())
+    }
+
     /// The keys of the assets that it asks for, in the order of their ids.
     fn matching(&self, mut assets: Vec<AssetMarks>) -> Vec<i64> {
         assets.retain(|marks| self.has_status(marks) && self.describes(marks));

@@ -108,7 +108,18 @@ async fn postgres(after_scheme: &str) -> anyhow::Result<Store> {
         }
     });
     first?.close().await?;
-    Store::connect(url.as_str(), AnyPoolOptions::new()).await
+    // A page makes dozens of queries, and a check before each would add a round trip to it.
+    let options = AnyPoolOptions::new()
+        .test_before_acquire(false)
+        .before_acquire(|connection, usage| {
+            Box::pin(async move {
+                if usage.idle_for > Duration::from_millis(100) {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        });
+    Store::connect(url.as_str(), options).await
 }
 
 fn postgres_url(after_scheme: &str) -> anyhow::Result<Url> {

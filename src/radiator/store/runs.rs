@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
-use futures::TryStreamExt;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 use uuid::Uuid;
@@ -52,26 +51,29 @@ impl Store {
 
     /// Newest first.
     pub async fn runs(&self, filter: &RunFilter, window: Window) -> sqlx::Result<Vec<Run>> {
-        self.map_runs(filter, window, Some).await
-    }
-
-    /// What `keep` makes of those runs, which are never all held at once.
-    pub async fn map_runs<T>(
-        &self,
-        filter: &RunFilter,
-        window: Window,
-        keep: impl Fn(Run) -> Option<T>,
-    ) -> sqlx::Result<Vec<T>> {
         let tail = "ORDER BY started_at DESC, number DESC LIMIT $8 OFFSET $9";
         let query = filter
             .select("record", tail)
             .bind(i64::from(window.limit))
             .bind(i64::from(window.offset));
-        let (mut rows, mut kept) = (query.fetch(&self.readers), Vec::new());
-        while let Some(row) = rows.try_next().await? {
-            kept.extend(keep(sql::record(&row)?));
-        }
-        Ok(kept)
+        self.read_runs(query).await
+    }
+
+    /// Those of the newest runs, as a JSON list. No run is parsed, since there are thousands.
+    pub async fn measurements(
+        &self,
+        since: Option<DateTime<Utc>>,
+        runs: u32,
+    ) -> sqlx::Result<String> {
+        let query = sqlx::query_scalar(
+            "SELECT '[' || COALESCE(string_agg(measurement, ',' \
+                 ORDER BY started_at DESC, number DESC), '') || ']' \
+             FROM (SELECT measurement, started_at, number FROM runs WHERE started_at >= $1 \
+                 ORDER BY started_at DESC, number DESC LIMIT $2) newest",
+        )
+        .bind(since.map_or(i64::MIN, |time| time.timestamp_micros()))
+        .bind(i64::from(runs));
+        query.fetch_one(&self.readers).await
     }
 
     pub async fn count_runs(&self, filter: &RunFilter) -> sqlx::Result<i64> {

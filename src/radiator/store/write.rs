@@ -12,7 +12,7 @@ use crate::results::{ResultBatch, Run, RunCreate, RunFinish};
 const RUNS: Upsert = Upsert {
     table: "runs",
     columns: "run_id, number, suite, source_suite, env, target, origin, origin_ref, cycle_id, \
-        series, started_at, updated_at, is_closed, is_baseline, record",
+        series, started_at, updated_at, is_closed, is_baseline, measurement, record",
     key: "run_id",
 };
 
@@ -154,5 +154,6 @@ fn bind(query: Query<'static>, run: &Run) -> Query<'static> {
         .bind(run.updated_at.timestamp_micros())
         .bind(i64::from(run.ended_at.is_some()))
         .bind(i64::from(run.is_baseline()))
+        .bind(run.measurement().as_ref().map(sql::json))
         .bind(sql::json(run))
 }

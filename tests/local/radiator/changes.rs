@@ -408,3 +408,28 @@ async fn a_comparison_follows_every_later_change_to_what_it_read() {
     server.open(moved).await;
     assert_eq!(regressions().await, 2);
 }
+
+#[tokio::test]
+async fn measurements_are_those_of_labelled_runs_newest_first() {
+    let server = Server::start().await;
+    assert_eq!(server.json("/api/measurements").await, json!([]));
+    let labelled = |name| json!({"labels": {"scenario": name}});
+    let stopped = server.report(1, &["PASSED"], labelled("new")).await;
+    server.report(2, &["PASSED"], json!({})).await;
+    server.report(5, &["PASSED"], labelled("old")).await;
+    server
+        .finish(&stopped, json!({"stopped": "time_limit"}))
+        .await;
+
+    let new = with(
+        labelled("new"),
+        json!({"batch": stopped, "executed": false}),
+    );
+    let old = with(labelled("old"), json!({"executed": true}));
+    assert_holds(&server.json("/api/measurements").await, &json!([new, old]));
+    let since = chrono::Utc::now().timestamp() - 3 * DAY;
+    let recent = server
+        .json(&format!("/api/measurements?since={since}"))
+        .await;
+    assert_holds(&recent, &json!([new]));
+}

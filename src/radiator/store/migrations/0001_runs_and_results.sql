@@ -19,6 +19,7 @@ CREATE TABLE runs (
     updated_at   BIGINT NOT NULL,
     is_closed    BIGINT NOT NULL,
     is_baseline  BIGINT NOT NULL,
+    measurement  TEXT, -- JSON, ready to send; NULL if the run has no labels
     record       TEXT NOT NULL
 );
 CREATE INDEX runs_by_start ON runs (started_at, number);
