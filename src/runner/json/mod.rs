@@ -7,8 +7,12 @@ mod plain;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use bytes::{Buf, Bytes};
 use futures::stream::{BoxStream, StreamExt, TryStreamExt};
+use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
 use super::http::{Cause, Failure};
@@ -69,7 +73,9 @@ impl Reader {
 
     /// The name of the object's next member, whose value must then be read.
     pub async fn next_key(&mut self) -> Result<Option<&str>, Failure> {
-        if let Some((key, rest)) = plain::key(&self.piece, self.at_first_member) {
+        if let Some((key, rest)) = plain::key(&self.piece, self.at_first_member)
+            && let Ok(key) = str::from_utf8(key)
+        {
             key.clone_into(&mut self.string);
             self.leave(rest.len());
             self.at_first_member = false;
@@ -93,12 +99,77 @@ impl Reader {
         Ok(false)
     }
 
+    /// Reads an object or a null, and shows the strings that are its members of these names.
+    pub async fn strings_named(
+        &mut self,
+        names: &[&str],
+        mut show: impl FnMut(&str) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        if !self.enter_object().await? {
+            return Ok(());
+        }
+        loop {
+            self.plain_members(names, &mut show)?;
+            let Some(key) = self.next_key().await? else {
+                return Ok(());
+            };
+            if !names.contains(&key) {
+                self.skip().await?;
+            } else if !self.skip_null().await? {
+                show(self.string().await?)?;
+            }
+        }
+    }
+
+    /// Does the same for as many members as need no waiting.
+    fn plain_members(
+        &mut self,
+        names: &[&str],
+        show: &mut impl FnMut(&str) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let mut bytes = &self.piece[..];
+        while let Some((key, value)) = plain::key(bytes, self.at_first_member) {
+            let is_wanted = names.iter().any(|name| name.as_bytes() == key);
+            if !is_wanted && let Some(rest) = plain::after_value(value) {
+                bytes = rest;
+            } else if is_wanted && let Some((string, rest)) = plain::string(value) {
+                show(string)?;
+                bytes = rest;
+            } else {
+                break;
+            }
+            self.at_first_member = false;
+        }
+        self.leave(bytes.len());
+        Ok(())
+    }
+
+    /// Reads an array of strings or a null, and shows each.
+    pub async fn strings(
+        &mut self,
+        mut show: impl FnMut(&str) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let is_array = self.enter_array().await?;
+        while is_array && self.next_item().await? {
+            show(self.string().await?)?;
+            let mut bytes = &self.piece[..];
+            while let Some(item) = plain::after(b',', bytes)
+                && let Some((string, rest)) = plain::string(item)
+            {
+                show(string)?;
+                bytes = rest;
+            }
+            self.leave(bytes.len());
+        }
+        Ok(())
+    }
+
     /// Whether the array has another item, which must then be read.
     pub async fn next_item(&mut self) -> Result<bool, Failure> {
         self.next_member(b']').await
     }
 
-    pub async fn string(&mut self) -> Result<&str, Failure> {
+    async fn string(&mut self) -> Result<&str, Failure> {
         if let Some((string, rest)) = plain::string(&self.piece) {
             string.clone_into(&mut self.string);
             self.leave(rest.len());
@@ -109,7 +180,7 @@ impl Reader {
     }
 
     /// Steps over the next value if it is null.
-    pub async fn skip_null(&mut self) -> Result<bool, Failure> {
+    async fn skip_null(&mut self) -> Result<bool, Failure> {
         if self.peek().await? != Some(b'n') {
             return Ok(false);
         }
@@ -119,7 +190,9 @@ impl Reader {
     pub async fn parse<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
         let (start, mut text) = (self.position(), Vec::new());
         self.pass_value(Some(&mut text)).await?;
-        serde_json::from_slice(&text).map_err(|error| {
+        let parsed = serde_json::from_slice(&text);
+        let parsed = parsed.or_else(|_| serde_json::from_slice(&without_non_numbers(&text)));
+        parsed.map_err(|error| {
             let message = format!("The body's value at byte {start} is unreadable: {error}");
             Failure::new(Cause::UnreadableBody, message)
         })
@@ -138,10 +211,13 @@ impl Reader {
     }
 
     async fn enter(&mut self, bracket: u8, what: &str) -> Result<bool, Failure> {
-        if self.skip_null().await? {
+        if let Some(rest) = plain::after(bracket, &self.piece) {
+            self.leave(rest.len());
+        } else if self.skip_null().await? {
             return Ok(false);
+        } else {
+            self.expect(bracket, what).await?;
         }
-        self.expect(bracket, what).await?;
         self.at_first_member = true;
         Ok(true)
     }
@@ -236,6 +312,18 @@ impl Reader {
         };
         Failure::new(Cause::UnreadableBody, message)
     }
+}
+
+/// Python, in which the ARS and most ARAs are written, puts `NaN` and `Infinity` in its JSON.
+/// Each becomes null.
+fn without_non_numbers(text: &[u8]) -> Cow<'_, [u8]> {
+    static STRING_OR_NON_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)"(?:[^"\\]|\\.)*"|NaN|-?Infinity"#).expect("the pattern is valid")
+    });
+    STRING_OR_NON_NUMBER.replace_all(text, |found: &Captures| match &found[0] {
+        string @ [b'"', ..] => string.to_vec(),
+        _ => b"null".to_vec(),
+    })
 }
 
 pub fn too_large(limit: String) -> Failure {

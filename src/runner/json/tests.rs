@@ -141,3 +141,53 @@ async fn what_is_no_json_string_is_refused_whole_or_in_pieces() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_named_strings_of_any_object_are_shown_however_it_is_spaced_and_cut() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    for _ in 0..500 {
+        let member = |_| (any_text(&mut rng), any_value(&mut rng, 3));
+        let mut object: Value = (0..4).map(member).collect();
+        object["a"] = json!(rng.bool().then(|| any_text(&mut rng)));
+        object["b"] = json!({"a": "not its own"});
+        object["c"] = json!(any_text(&mut rng));
+        let expected = Vec::from_iter(["a", "c"].iter().filter_map(|name| object[name].as_str()));
+        for text in [format!("{object}"), format!("{object:#}")] {
+            let mut json = Reader::in_pieces(text.as_bytes(), rng.usize(1..2000));
+            let mut shown = Vec::new();
+            let show = |string: &str| {
+                shown.push(string.to_owned());
+                Ok(())
+            };
+            json.strings_named(&["a", "c"], show).await.unwrap();
+            json.finish().await.unwrap();
+            assert_eq!(shown, expected, "{text}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn pythons_non_numbers_are_null_and_text_about_them_is_text() {
+    let text = r#"[NaN, -Infinity, {"\"NaN": Infinity}, "\\", "NaN", -1]"#;
+    let value: Value = Reader::of(text).parse().await.unwrap();
+    assert_eq!(value, json!([null, null, {"\"NaN": null}, "\\", "NaN", -1]));
+}
+
+#[tokio::test]
+async fn every_string_of_an_array_is_shown_however_it_is_spaced_and_cut() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for count in 0..100 {
+        let array: Value = (0..count).map(|_| any_text(&mut rng)).collect();
+        for text in [format!("{array}"), format!("{array:#}")] {
+            let mut json = Reader::in_pieces(text.as_bytes(), rng.usize(1..2000));
+            let mut expected = array.as_array().unwrap().iter();
+            let show = |string: &str| {
+                assert_eq!(string, expected.next().unwrap());
+                Ok(())
+            };
+            json.strings(show).await.unwrap();
+            json.finish().await.unwrap();
+            assert_eq!(expected.next(), None);
+        }
+    }
+}

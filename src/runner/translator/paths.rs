@@ -65,7 +65,9 @@ impl<'a> Paths<'a> {
         while is_object && json.skip_to("edges").await? {
             let is_object = json.enter_object().await?;
             while is_object && let Some(id) = json.next_key().await? {
-                self.read_edge(self.hasher.hash_one(id), json).await?;
+                let edge = self.hasher.hash_one(id);
+                let note = |node: &str| self.note_end(edge, node);
+                json.strings_named(&["subject", "object"], note).await?;
             }
         }
         self.ends.sort_unstable();
@@ -73,18 +75,11 @@ impl<'a> Paths<'a> {
         Ok(())
     }
 
-    async fn read_edge(&mut self, edge: u64, json: &mut Reader) -> Result<(), Failure> {
-        let is_object = json.enter_object().await?;
-        while is_object && let Some(key) = json.next_key().await? {
-            if key != "subject" && key != "object" {
-                json.skip().await?;
-            } else if !json.skip_null().await? {
-                let end = self.curies.get_index_of(json.string().await?);
-                self.ends.extend(end.map(|end| (edge, end)));
-                at_most(MAX_EDGES, self.ends.len(), "edges at expected nodes")?;
-            }
+    fn note_end(&mut self, edge: u64, node: &str) -> Result<(), Failure> {
+        if let Some(end) = self.curies.get_index_of(node) {
+            self.ends.push((edge, end));
         }
-        Ok(())
+        at_most(MAX_EDGES, self.ends.len(), "edges at expected nodes")
     }
 
     pub async fn read_auxiliary_graphs(&mut self, json: &mut Reader) -> Result<(), Failure> {
@@ -93,7 +88,7 @@ impl<'a> Paths<'a> {
             let (graph, start) = (self.hasher.hash_one(id), self.graph_edges.len());
             let is_object = json.enter_object().await?;
             while is_object && json.skip_to("edges").await? {
-                self.read_graph_edges(json).await?;
+                json.strings(|id| self.note_graph_edge(id)).await?;
             }
             if start < self.graph_edges.len() {
                 self.graphs.insert(graph, start..self.graph_edges.len());
@@ -103,20 +98,13 @@ impl<'a> Paths<'a> {
         Ok(())
     }
 
-    async fn read_graph_edges(&mut self, json: &mut Reader) -> Result<(), Failure> {
-        let is_array = json.enter_array().await?;
-        while is_array && json.next_item().await? {
-            let edge = self.hasher.hash_one(json.string().await?);
-            if !self.has_read_edges || self.ends_of(edge).next().is_some() {
-                self.graph_edges.push(edge);
-                at_most(
-                    MAX_EDGES,
-                    self.graph_edges.len(),
-                    "edges in auxiliary graphs",
-                )?;
-            }
+    fn note_graph_edge(&mut self, id: &str) -> Result<(), Failure> {
+        let edge = self.hasher.hash_one(id);
+        if !self.has_read_edges || self.ends_of(edge).next().is_some() {
+            self.graph_edges.push(edge);
         }
-        Ok(())
+        let count = self.graph_edges.len();
+        at_most(MAX_EDGES, count, "edges in auxiliary graphs")
     }
 
     /// Analysis by analysis, since one result can hold every path.
