@@ -26,12 +26,12 @@ spec:
   environment: lab
   steps:
     - name: smoke
-      suite: {name: local_acceptance, from: {bundled: true}}
+      suite: {name: local_acceptance, from: {bundled: true}, trapiVersion: 2.0.0}
     - name: diabetes
-      suite: {name: diabetes, from: {configMap: suites}}
+      suite: {name: diabetes, from: {configMap: suites}, trapiVersion: 2.0.0}
     - name: aragorn
       target: {name: aragorn}
-      suite: {name: local_acceptance, from: {bundled: true}}
+      suite: {name: local_acceptance, from: {bundled: true}, trapiVersion: 2.0.0}
 ---
 apiVersion: assay.run/v1alpha1
 kind: TestRun
@@ -40,5 +40,5 @@ metadata:
 spec:
   environment: lab
   target: {name: arax}
-  suite: {name: local_acceptance, from: {bundled: true}}
+  suite: {name: local_acceptance, from: {bundled: true}, trapiVersion: 2.0.0}
   timeLimit: 10m

@@ -48,26 +48,22 @@ pub async fn locate(client: &Client, step: &Step, suite: &Suite) -> Result<Desti
     let Some(url) = step.target.url.clone() else {
         return look_up(client, step, chosen).await;
     };
-    let (version, why) = match (chosen, &step.registry) {
-        (Some(version), _) => (version, "as the run asks"),
-        (None, None) => (
-            FALLBACK,
-            "since no registry says otherwise; set trapiVersion if it speaks 1.6",
-        ),
-        (None, Some(registry)) => match registered_version(client, registry, &step.target).await {
-            Ok(version) => (
-                version,
-                "the newest that it is registered with, though perhaps at another address",
-            ),
-            Err(why) => {
-                warn!("Cannot tell which TRAPI version {name} speaks: {why}");
-                (
-                    FALLBACK,
-                    "for want of better; set trapiVersion if it speaks 1.6",
-                )
-            }
-        },
+    let known = match (chosen, &step.registry) {
+        (Some(version), _) => Ok((version, "as the run asks")),
+        (None, None) => Err("its environment has no registry".to_owned()),
+        (None, Some(registry)) => {
+            let why = "the newest that it is registered with, though perhaps at another address";
+            let version = registered_version(client, registry, &step.target).await;
+            version.map(|version| (version, why))
+        }
     };
+    let (version, why) = known.unwrap_or_else(|why| {
+        warn!("Cannot tell which TRAPI version {name} speaks: {why}");
+        (
+            FALLBACK,
+            "for want of better; set trapiVersion if it speaks 1.6",
+        )
+    });
     info!("Querying {name} at {url} in TRAPI {version}, {why}");
     Ok(Destination { url, version })
 }
@@ -84,7 +80,8 @@ async fn registered_version(
         .iter()
         .filter(|server| registry.maturity.is_some() || allows(registry, &server.url));
     let newest = own.filter_map(|server| Version::of(&server.version)).max();
-    newest.ok_or_else(|| format!("{} lists it with neither 1.6 nor 2.0", registry.url))
+    let url = &registry.url;
+    newest.ok_or_else(|| format!("{url} lists no 1.6 or 2.0 server of it in this environment"))
 }
 
 async fn look_up(

@@ -4,7 +4,8 @@ use super::*;
 async fn the_files_agree_with_each_other() {
     let desk = Desk::new("").await;
     let line = format!("test-harness --local --json_output {BUNDLED}");
-    desk.run(&line).await.expect(0, "assay radiator push");
+    let ended = desk.run(&line).await.expect(0, "assay radiator push");
+    ended.expect(0, "WARN Cannot tell which TRAPI version ars speaks");
 
     let table = desk.file("", ".csv");
     let header = "name,url,pk,TestCase,TestAsset,ars,ars_found,ars_rank,ars_score,";
