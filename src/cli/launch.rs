@@ -91,8 +91,9 @@ impl<'a> Launch<'a> {
         build: impl Fn(&str) -> Resource,
     ) -> anyhow::Result<ExitCode> {
         let mut resource = build(env.unwrap_or(NO_ENVIRONMENT));
-        resource.validate()?;
         if env.is_none() {
+            // A wrong flag is named before anything is downloaded.
+            resource.validate()?;
             let source = shelf.source(&self.settings.config)?;
             let found = test_env::find(&resource, source, &self.settings, &self.stop).await;
             match &found {
@@ -101,7 +102,6 @@ impl<'a> Launch<'a> {
                 // The steps end with it, and so are filed and announced like any other.
                 Err(_) => {}
             }
-            resource.validate()?;
             self.settings.looked_up = Some(found.map(|(_, source)| source));
         }
         let mut notes = String::new();
@@ -161,11 +161,13 @@ fn repeated(manifest: &Manifest, runs: Option<u16>) -> anyhow::Result<(Manifest,
     let (mut manifest, mut note) = (manifest.clone(), "");
     for resource in &mut manifest.resources {
         match (&mut *resource, runs) {
-            (Resource::Sweep(sweep), Some(runs)) => sweep.spec.repeat = Some(runs.into()),
+            (Resource::Sweep(sweep), Some(runs)) => {
+                sweep.spec.repeat = Some(runs.into());
+                resource.validate()?;
+            }
             (_, Some(2..)) => note = "# Only a Sweep has repeat, so anything else runs once.\n",
             _ => {}
         }
-        resource.validate()?;
     }
     Ok((manifest, note))
 }

@@ -2,6 +2,8 @@
 
 mod stage;
 
+use std::fs::{self, File};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::ensure;
@@ -10,6 +12,9 @@ use comfy_table::{Table, presets};
 use crate::Bench;
 use crate::process::{self, Usage};
 use stage::Stage;
+
+const SPRINT_6: &str = "sprint_6_tests";
+const LINT: &str = "acceptance/lint";
 
 struct Row {
     name: &'static str,
@@ -38,7 +43,6 @@ enum Target {
 
 fn rows() -> [Row; 11] {
     use {Suite::*, Target::*};
-    const SPRINT_6: &str = "sprint_6_tests";
     const ARAGORN: &str = "ara-aragorn-inferred-1x.json";
     const ARAX: &str = "ara-arax-null-scores-1x.json";
     let pathfinder = Real("pathfinder_tests");
@@ -96,6 +100,11 @@ pub async fn run(bench: &Bench) -> anyhow::Result<usize> {
         }
         count += 1;
     }
+    if let Some(data) = bench.data.as_ref().filter(|_| bench.selects(LINT)) {
+        let line = figures("Assay", 0, &lint(data).await?);
+        table.add_row([LINT.to_owned()].into_iter().chain(line));
+        count += 1;
+    }
     if count > 0 {
         println!("{table}");
     }
@@ -127,6 +136,19 @@ async fn measure(row: &Row, bench: &Bench) -> anyhow::Result<Vec<[String; 5]>> {
         lines.extend([figures("Peer", queries, &theirs), ratios(&theirs, &ours)]);
     }
     Ok(lines)
+}
+
+/// Lints the tenfold suite, whose faults give the exit status 1.
+async fn lint(data: &Path) -> anyhow::Result<Usage> {
+    let folder = tempfile::tempdir()?;
+    let suite = fs::read_to_string(data.join(format!("suites/{SPRINT_6}.json")))?;
+    stage::write_tenfold(&suite, &mut File::create(folder.path().join("s.json"))?)?;
+    let mut command = Command::new("sh");
+    command.args(["-c", r#""$0" lint s.json; [ $? = 1 ]"#]);
+    let usage = process::measure(command.arg(process::assay()), folder.path()).await?;
+    let is_read = usage.output.contains("[contradiction]");
+    ensure!(is_read, "the suite was not read:\n{}", usage.output);
+    Ok(usage)
 }
 
 fn figures(tool: &str, queries: usize, usage: &Usage) -> [String; 5] {

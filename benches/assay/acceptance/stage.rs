@@ -145,7 +145,7 @@ fn pack(suite: Suite, data: &Path, folder: &Path) -> anyhow::Result<&'static str
     Ok(name)
 }
 
-fn write_tenfold(suite: &str, out: &mut impl Write) -> anyhow::Result<()> {
+pub fn write_tenfold(suite: &str, out: &mut impl Write) -> anyhow::Result<()> {
     let fields: IndexMap<&str, &RawValue> = serde_json::from_str(suite)?;
     let cases: IndexMap<&str, &RawValue> = serde_json::from_str(fields["test_cases"].get())?;
     let mut before = r#"{"test_cases": ["#;
