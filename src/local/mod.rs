@@ -3,6 +3,7 @@
 mod baseline;
 mod config_map;
 mod errands;
+mod found;
 mod output;
 mod pusher;
 mod reporter;
@@ -23,8 +24,9 @@ use crate::api::{Duration, TestRunSpec};
 use crate::config::{BaseUrl, Config, Secrets};
 use crate::plan::{self, Footprint, Place, Refusal, Source, Step, Work};
 use crate::results::files::{Findings, Links};
-use crate::results::{Event, Labels, Outcome, Reason, ResultBatch, RunCreate, SavedRun, label};
+use crate::results::{Event, Labels, Outcome, Reason, ResultBatch, RunCreate, label};
 use crate::runner;
+use found::Found;
 use pusher::Pusher;
 use reporter::{Report, Reporter};
 use task::Task;
@@ -178,10 +180,10 @@ impl<O: Observer> Sequence<'_, O> {
             run.env = None;
         }
         self.settings.benchmark.label(&mut run.labels);
-        let mut results = ResultBatch::default();
+        let mut found = Found::default();
         if self.stop.is_cancelled() {
             let outcome = Outcome::new(Reason::Interrupted, "It was not started.", Utc::now());
-            return self.record(task, run, outcome, &results);
+            return self.record(task, run, outcome, &found.batch);
         }
         let report = self.reporter.begin(&run, task);
         if let Some(pusher) = &mut self.pusher {
@@ -200,7 +202,7 @@ impl<O: Observer> Sequence<'_, O> {
                     folder,
                     task.output.as_ref(),
                     &mut run,
-                    &mut results,
+                    &mut found,
                     &report,
                 );
                 let outcome = outcome.await;
@@ -215,24 +217,20 @@ impl<O: Observer> Sequence<'_, O> {
         let outcome = match &task.spec.terms.expect {
             Some(expect) => {
                 let output = self.settings.output.as_ref().map(|output| &*output.folder);
-                baseline::judge(outcome, expect, &run, &results.results, output)
+                baseline::judge(outcome, expect, &run, &found.batch.results, output)
             }
             None => outcome,
         };
-        let mut record = self.record(task, run, outcome, &results);
+        let mut record = self.record(task, run, outcome, &found.batch);
         let for_history = task.output.as_ref().filter(|_| !self.settings.updates);
         let saved = for_history.and_then(|output| {
-            let run = SavedRun::new(
-                record.run.clone(),
-                results.clone(),
-                record.outcome.to_finish(),
-            );
+            let run = found.to_saved(record.run.clone(), record.outcome.to_finish());
             record.written(output, output.save(&run))
         });
         if let Some(pusher) = &mut self.pusher {
             record.is_unrecorded |= !pusher.end(&record.outcome).await;
         }
-        self.reporter.end(report, &record, results, saved);
+        self.reporter.end(report, &record, found.batch, saved);
         record
     }
 
@@ -336,7 +334,7 @@ impl<O: Observer> Sequence<'_, O> {
         config_map_dir: PathBuf,
         output: Option<&Output>,
         run: &mut RunCreate,
-        found: &mut ResultBatch,
+        found: &mut Found,
         report: &Report,
     ) -> Outcome {
         let (events, mut emitted) = mpsc::unbounded_channel();
@@ -351,16 +349,18 @@ impl<O: Observer> Sequence<'_, O> {
             while let Some(event) = emitted.recv().await {
                 match (&event, output) {
                     (Event::Started(facts), _) => run.learn(facts.clone()),
-                    (Event::Measured(_, files), Some(output)) => output.keep(files, &found.files),
+                    (Event::Measured(_, files), Some(output)) => {
+                        output.keep(files, &found.batch.files)
+                    }
                     _ => {}
                 }
-                found.add(event.clone());
                 self.observer.event(&event);
-                match (event, &mut self.pusher) {
-                    (Event::Used(usage), Some(pusher)) => pusher.update(&usage).await,
+                match (&event, &mut self.pusher) {
+                    (Event::Used(usage), Some(pusher)) => pusher.update(usage).await,
                     (Event::Used(_) | Event::Scored(_), _) => {}
-                    (event, _) => report.add(event),
+                    _ => report.add(&event),
                 }
+                found.add(event);
             }
         };
         let (outcome, ()) = tokio::join!(runner::run(step, context), pass_on);

@@ -103,7 +103,7 @@ impl Output {
         Ok(())
     }
 
-    pub(super) fn save(&self, run: &SavedRun) -> anyhow::Result<PathBuf> {
+    pub(super) fn save(&self, run: &SavedRun<impl Serialize>) -> anyhow::Result<PathBuf> {
         let path = self.folder.join(run.file_name());
         write_json(&path, run)?;
         Ok(path)

@@ -52,8 +52,8 @@ impl Report {
         updates
     }
 
-    pub fn add(&self, event: Event) {
-        if let (Event::Started(facts), Some(slack)) = (&event, &self.slack) {
+    pub fn add(&self, event: &Event) {
+        if let (Event::Started(facts), Some(slack)) = (event, &self.slack) {
             let mut run = Box::new(self.run.clone());
             run.learn(facts.clone());
             slack.send(News::Started(run, self.origin.clone())).ok();

@@ -58,6 +58,9 @@ pub struct SuiteWork {
     pub suite: Suite,
     pub source: Source,
     pub normalizer: Normalizer,
+    /// The spec names no target, so the ARS stands in.
+    #[serde(default)]
+    pub has_default_target: bool,
 }
 
 impl Step {
@@ -248,6 +251,7 @@ fn suite_work(
     }
     trapi::parameters(&suite, name, trapi::Version::chosen_by(&suite))?;
     Ok(SuiteWork {
+        has_default_target: spec.target.is_none(),
         suite,
         source,
         normalizer,

@@ -9,13 +9,13 @@ const SCHEMA_VERSION: u32 = 2;
 
 /// The Translator Test Harness saves the same layout.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct SavedRun {
+pub struct SavedRun<Results = Vec<AssetResult>> {
     /// Never checked: both versions so far are read alike.
     #[serde(default)]
     schema_version: u32,
     pub run: RunCreate,
     #[serde(default)]
-    pub results: Vec<AssetResult>,
+    pub results: Results,
     #[serde(default)]
     pub performance: Vec<PerformanceResult>,
     /// Assay's.
@@ -39,6 +39,20 @@ impl SavedRun {
 
     pub fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
         serde_json::from_str(&text::decode(bytes))
+    }
+}
+
+impl<Results> SavedRun<Results> {
+    /// The same run, with anything that is written as a list of assets.
+    pub fn with_results<Other>(self, results: Other) -> SavedRun<Other> {
+        SavedRun {
+            schema_version: self.schema_version,
+            run: self.run,
+            results,
+            performance: self.performance,
+            files: self.files,
+            finish: self.finish,
+        }
     }
 
     pub fn file_name(&self) -> String {

@@ -13,10 +13,11 @@ use super::verdict::{Expectation, Expected, ExpectedPath, Goal, Output};
 use crate::results::AssetResult;
 use crate::runner::http::{Cause, Failure};
 
+/// An asset's goal and details are large, so they are made only when its query's turn comes.
 #[derive(Default)]
 pub struct Agenda {
     /// In the order in which the suite first asks them.
-    pub queries: IndexMap<Query, Vec<(AssetResult, Goal)>>,
+    pub queries: IndexMap<Query, Vec<(AssetResult, Check)>>,
     /// The assets that no query can decide.
     pub unasked: Vec<(AssetResult, NoVerdict)>,
 }
@@ -26,22 +27,40 @@ impl Agenda {
         let mut agenda = Self::default();
         for (position, Row { mut asset, check }) in rows.into_iter().enumerate() {
             asset.position = position;
-            note_meanings(&mut asset, check.as_ref().ok(), concepts);
-            let check = check.map_err(NoVerdict::Skipped);
-            match check.and_then(|check| normalize(check, concepts)) {
-                Ok((query, goal)) => {
+            match check.map(|check| (normalize(&check, concepts), check)) {
+                Ok((Ok((query, _)), check)) => {
                     let assets = agenda.queries.entry(query).or_default();
-                    assets.push((asset, goal));
+                    assets.push((asset, check));
                 }
-                Err(why) => agenda.unasked.push((asset, why)),
+                Ok((Err(why), check)) => {
+                    let asset = with_meanings(asset, Some(&check), concepts);
+                    agenda.unasked.push((asset, why));
+                }
+                Err(skip) => {
+                    let asset = with_meanings(asset, None, concepts);
+                    agenda.unasked.push((asset, NoVerdict::Skipped(skip)));
+                }
             }
         }
         agenda
     }
 }
 
+/// One query's assets, ready to be judged.
+pub fn goals(assets: Vec<(AssetResult, Check)>, concepts: &Concepts) -> Vec<(AssetResult, Goal)> {
+    let with_goal = |(asset, check): (AssetResult, Check)| {
+        let (_, goal) = normalize(&check, concepts).expect("or it would be unasked");
+        (with_meanings(asset, Some(&check), concepts), goal)
+    };
+    assets.into_iter().map(with_goal).collect()
+}
+
 /// What each CURIE was taken to mean, since a well-formed one can still be the wrong one.
-fn note_meanings(asset: &mut AssetResult, check: Option<&Check>, concepts: &Concepts) {
+fn with_meanings(
+    mut asset: AssetResult,
+    check: Option<&Check>,
+    concepts: &Concepts,
+) -> AssetResult {
     let (mut normalized, mut labels) = (Map::new(), Map::new());
     for id in check.into_iter().flat_map(Check::curies) {
         if let Ok(concept) = &concepts[id] {
@@ -51,9 +70,10 @@ fn note_meanings(asset: &mut AssetResult, check: Option<&Check>, concepts: &Conc
     }
     asset.details.insert("normalized".into(), normalized.into());
     asset.details.insert("labels".into(), labels.into());
+    asset
 }
 
-pub fn normalize(check: Check, concepts: &Concepts) -> Result<(Query, Goal), NoVerdict> {
+pub fn normalize(check: &Check, concepts: &Concepts) -> Result<(Query, Goal), NoVerdict> {
     for written in check.curies() {
         if let Err(failure) = &concepts[written] {
             let message = format!("{written} could not be normalized: {failure}");
@@ -68,7 +88,7 @@ pub fn normalize(check: Check, concepts: &Concepts) -> Result<(Query, Goal), NoV
         let ids = concept.flat_map(|concept| concept.equivalents.iter().chain(&concept.preferred));
         ids.chain([written]).cloned().collect::<HashSet<String>>()
     };
-    let mut query = check.query;
+    let mut query = check.query.clone();
     for id in query.pinned_mut() {
         if let Ok(Concept {
             preferred: Some(preferred),
@@ -78,17 +98,17 @@ pub fn normalize(check: Check, concepts: &Concepts) -> Result<(Query, Goal), NoV
             id.clone_from(preferred);
         }
     }
-    let goal = match check.wanted {
+    let goal = match &check.wanted {
         Wanted::Answer(outputs) => {
-            let output = |written| Output {
-                ids: identifiers(&written),
-                written,
+            let output = |written: &String| Output {
+                ids: identifiers(written),
+                written: written.clone(),
             };
-            answer(&query, check.expectation, outputs.into_iter().map(output))
+            answer(&query, check.expectation, outputs.iter().map(output))
         }
         Wanted::Path { nodes, minimum } => {
             let node = |ids: &Vec<String>| ids.iter().flat_map(identifiers).collect();
-            path(&query, ExpectedPath::new(nodes.iter().map(node), minimum))
+            path(&query, ExpectedPath::new(nodes.iter().map(node), *minimum))
         }
     };
     Ok((query, goal.map_err(NoVerdict::Skipped)?))

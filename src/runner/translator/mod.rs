@@ -58,10 +58,10 @@ pub async fn run(
     emitter: &mut Emitter<'_>,
     load_tests: &mut load::Tests,
 ) -> Result<(), Refusal> {
-    let (rows, load_cases) = select(work, &document)?;
+    let suite_digest = hex::encode(Sha256::digest(&document));
+    let (rows, load_cases) = select(work, document)?;
     let expected_assets = (rows.len() + load_cases.len()) as i64;
     let schedule = load::Schedule::new(step, &work.suite, load_cases)?;
-    let suite_digest = hex::encode(Sha256::digest(document));
     let destination = registry::locate(client, step, &work.suite).await?;
     let parameters = trapi::parameters(&work.suite, &step.environment, Some(destination.version))?;
     let written = work
@@ -94,19 +94,17 @@ async fn judge(
     let curies: IndexSet<&str> = curies(&rows).collect();
     let concepts = normalizer::normalize(client, &work.normalizer, &Vec::from_iter(curies)).await;
     let Agenda { queries, unasked } = Agenda::new(rows, &concepts);
-    drop(concepts);
 
     let mut recorder = Recorder::new(&step.target.name);
     let total = queries.len();
     let mut answered = stream::iter(queries)
+        .map(|(query, assets)| (query, agenda::goals(assets, &concepts)))
         .map(|entry| ask(client, step.target.layer, destination, parameters, entry))
         .buffer_unordered(work.suite.concurrency())
         .enumerate();
-    while let Some((index, asked)) = answered.next().await {
-        let judge = |(asset, goal): &(AssetResult, Goal)| {
-            recorder.judged(asset.clone(), goal, &asked.exchange)
-        };
-        let results: Vec<AssetResult> = asked.assets.iter().map(judge).collect();
+    while let Some((index, (asked, assets))) = answered.next().await {
+        let judge = |(asset, goal)| recorder.judged(asset, &goal, &asked.exchange);
+        let results: Vec<AssetResult> = assets.into_iter().map(judge).collect();
         info!("[{}/{total}] {}", index + 1, asked.summary(&results));
         emitter.judged(results);
     }
@@ -129,10 +127,13 @@ pub fn environments(document: &str) -> anyhow::Result<BTreeSet<String>> {
 }
 
 /// The assets and the load tests that the step asks for.
-fn select(work: &SuiteWork, document: &str) -> Result<(Vec<Row>, Vec<load::Case>), Refusal> {
+fn select(work: &SuiteWork, mut document: String) -> Result<(Vec<Row>, Vec<load::Case>), Refusal> {
     let suite = &work.suite;
-    let cases = suite::parse(document)
+    let mut cases = suite::parse_compacted(&mut document)
         .map_err(|error| source::unreadable(&work.source, &suite.name, &error))?;
+    if work.has_default_target {
+        cases.iter_mut().for_each(suite::Case::skip_unless_for_ars);
+    }
     let include_skipped = suite.include_skipped == Some(true);
     let mut rows = check::rows(&cases, include_skipped);
     if curies(&rows).count() > MAX_CURIES {
@@ -170,7 +171,6 @@ fn curies(rows: &[Row]) -> impl Iterator<Item = &str> {
 
 struct Asked {
     query: Query,
-    assets: Vec<(AssetResult, Goal)>,
     exchange: Exchange,
     took: Duration,
 }
@@ -181,7 +181,7 @@ async fn ask(
     destination: &Destination,
     parameters: &Parameters,
     (query, assets): (Query, Vec<(AssetResult, Goal)>),
-) -> Asked {
+) -> (Asked, Vec<(AssetResult, Goal)>) {
     let curies = assets.iter().flat_map(|(_, goal)| goal.identifiers());
     let interest = Interest {
         input: &query.input,
@@ -191,12 +191,12 @@ async fn ask(
     let body = query.to_trapi(destination.version, parameters);
     let started = Instant::now();
     let exchange = service::ask(client, layer, &destination.url, &body, &interest).await;
-    Asked {
+    let asked = Asked {
         query,
-        assets,
         exchange,
         took: started.elapsed(),
-    }
+    };
+    (asked, assets)
 }
 
 impl Asked {

@@ -76,6 +76,8 @@ pub struct Case<'a> {
     test_run_time: Option<serde::de::IgnoredAny>,
     #[serde(borrow)]
     test_runner_settings: Option<&'a RawValue>,
+    #[serde(borrow)]
+    components: Option<&'a RawValue>,
     #[serde(skip)]
     pub is_load_test: bool,
     /// Read one by one, so that an odd asset does not take the suite with it.
@@ -134,6 +136,26 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Case<'_>>> {
     // Syntax comes first: a path into a broken document would point at the wrong thing.
     serde_json::from_str::<serde::de::IgnoredAny>(text).context("it is not valid JSON")?;
     check_size(text)?;
+    read_cases(text)
+}
+
+/// The same, but the cases hold on to half as much text: the rest of a published suite is indentation.
+pub fn parse_compacted(text: &mut String) -> anyhow::Result<Vec<Case<'_>>> {
+    // An error's column must be that of the file.
+    parse(text)?;
+    let mut bytes = std::mem::take(text).into_bytes();
+    let mut is_indent = true;
+    bytes.retain(|&byte| {
+        let is_dropped = is_indent && matches!(byte, b' ' | b'\t');
+        is_indent = is_dropped || byte == b'\n';
+        !is_dropped
+    });
+    bytes.shrink_to_fit();
+    *text = String::from_utf8(bytes)?;
+    read_cases(text)
+}
+
+fn read_cases(text: &str) -> anyhow::Result<Vec<Case<'_>>> {
     let mut json = serde_json::Deserializer::from_str(text);
     let document: Document = serde_path_to_error::deserialize(&mut json)
         .map_err(|error| anyhow::anyhow!("it is not a suite: {error}"))?;
@@ -183,12 +205,27 @@ fn check_size(json: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Anything but a list of texts holds none.
+fn words(list: Option<&RawValue>) -> Vec<Text> {
+    let words = list.and_then(|raw| Vec::deserialize(raw).ok());
+    words.unwrap_or_default()
+}
+
 impl Case<'_> {
     pub fn has_setting(&self, word: &str) -> bool {
-        let settings = self
-            .test_runner_settings
-            .and_then(|raw| Vec::<Text>::deserialize(raw).ok());
-        settings.iter().flatten().any(|setting| setting.is(word))
+        let settings = words(self.test_runner_settings);
+        settings.iter().any(|setting| setting.is(word))
+    }
+
+    /// The ARS is the target by default, and must not be tested or loaded in another service's place.
+    pub fn skip_unless_for_ars(&mut self) {
+        let components = words(self.components);
+        let is_ars = |name: &Text| name.is("ars") || name.is("infores:ars");
+        if self.skip != Some(true) && !components.is_empty() && !components.iter().any(is_ars) {
+            let named = crate::text::list(components);
+            let why = format!("its components are {named}, and the run names no target");
+            (self.skip, self.skip_reason) = (Some(true), Text(Some(why)));
+        }
     }
 
     pub fn assets(&self) -> Vec<Asset> {
@@ -274,4 +311,24 @@ fn cases<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Case<'de>>, D
     }
 
     deserializer.deserialize_any(Cases)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compacting_changes_neither_a_value_nor_an_errors_place() {
+        let suite = |skip| {
+            format!(
+                "{{\"test_cases\": [\r\n\t  {{\"skip\": {skip},\n  \"test_assets\": [{{\"name\": \"a\\n  b\"}}]}}]}}"
+            )
+        };
+        let mut text = suite("false");
+        let assets = parse_compacted(&mut text).unwrap()[0].assets();
+        assert_eq!(assets[0].name.get(), Some("a\n  b"));
+        assert_eq!(text.len(), suite("false").len() - 5);
+        let error = parse_compacted(&mut suite("1")).err().unwrap();
+        assert!(error.to_string().ends_with("line 2 column 13"), "{error}");
+    }
 }

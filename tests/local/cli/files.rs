@@ -24,7 +24,12 @@ async fn the_files_agree_with_each_other() {
 
     let counts = json!({"PASSED": 6, "FAILED": 0, "NO_RESULTS": 0, "SKIPPED": 0, "ERROR": 0});
     assert_eq!(desk.json("", "test_report.json"), counts);
-    assert_eq!(desk.json("", "radiator_")["finish"]["counts"], counts);
+    let saved = desk.json("", "radiator_");
+    assert_eq!(saved["finish"]["counts"], counts);
+    for asset in saved["results"].as_array().unwrap() {
+        let output = asset["output_curie"].as_str().unwrap();
+        assert_eq!(asset["details"]["normalized"][output], output);
+    }
     assert_eq!(desk.file("", ".xml").matches("<testcase ").count(), 6);
 }
 

@@ -173,3 +173,27 @@ async fn no_secret_is_shown() {
         assert!(!said.contains(SECRET), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_case_for_another_component_runs_only_against_a_named_target() {
+    let desk = Desk::new("latency: 0s").await;
+    let mine: Value = serde_json::from_str(&suite("TopAnswer")).unwrap();
+    let case = |objective, components| {
+        let assets = &mine["test_cases"]["C"]["test_assets"];
+        json!({"test_case_objective": objective, "components": components, "test_run_time": 1, "test_assets": assets})
+    };
+    let run = async |target: &str, cases: &[Value], words| {
+        let cases = json!({"test_cases": cases});
+        desk.write("test_suites/s.json", cases.to_string());
+        let line = format!("test-harness --local --env lab {target} load s");
+        desk.run(&line).await.expect(0, words);
+    };
+    let mut cases = vec![
+        case("AcceptanceTest", json!(["ara"])),
+        case("AcceptanceTest", json!(["ara", "ARS"])),
+    ];
+    run("--target bte", &cases, "2 passed").await;
+    run("--target ars --target_url SIM", &cases, "2 passed").await;
+    cases.push(case("QuantitativeTest", json!(["aragorn"])));
+    run("", &cases, "1 passed, 0 failed, 2 skipped").await;
+}

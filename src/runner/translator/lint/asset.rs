@@ -40,7 +40,7 @@ fn of_check(asset: &Asset, check: &Check) -> Vec<Finding> {
     let of_input = |id: &String| curie::check("The input", id, category.and_then(kind));
     let mut found = Vec::from_iter(check.query.pinned().filter_map(of_input));
     let concepts = normalizer::as_written(check.curies().map(String::as_str));
-    if let Err(NoVerdict::Skipped(skip)) = agenda::normalize(check.clone(), &concepts) {
+    if let Err(NoVerdict::Skipped(skip)) = agenda::normalize(check, &concepts) {
         found.push(skipped(&skip));
     }
     if let Some(category) = category
