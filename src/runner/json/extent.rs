@@ -2,6 +2,7 @@
 //!
 //! Nearly all of an answer is a knowledge graph that no verdict needs, so this is where a run's
 //! CPU time goes. Only strings and the depth of brackets are followed, 64 bytes at a time.
+//! The binary is optimized for size, which unrolls no loop, so the short ones are written out.
 
 use wide::u8x16;
 
@@ -41,9 +42,12 @@ impl Extent {
         let quotes = positions(block, 0, b'"') & !self.escaped_by(positions(block, 0, b'\\'));
         // Each bit becomes the parity of the quotes up to it: set inside strings.
         let mut quoted = quotes ^ u64::from(self.in_string);
-        for shift in [1, 2, 4, 8, 16, 32] {
-            quoted ^= quoted << shift;
-        }
+        quoted ^= quoted << 1;
+        quoted ^= quoted << 2;
+        quoted ^= quoted << 4;
+        quoted ^= quoted << 8;
+        quoted ^= quoted << 16;
+        quoted ^= quoted << 32;
         self.in_string = quoted >> 63 == 1;
         // A square bracket is a curly one without this bit.
         let opening = positions(block, 0x20, b'{') & !quoted;
@@ -108,11 +112,10 @@ impl Extent {
 /// A bit for each byte that equals `wanted` once the bits of `ignored` are set in it.
 #[inline(always)]
 fn positions(block: &[u8; BLOCK], ignored: u8, wanted: u8) -> u64 {
-    let mut found = 0;
-    for (index, lanes) in block.as_chunks::<16>().0.iter().enumerate() {
-        let equal =
-            (u8x16::from_array(*lanes) | u8x16::splat(ignored)).simd_eq(u8x16::splat(wanted));
-        found |= u64::from(equal.to_bitmask()) << (index * 16);
-    }
-    found
+    let quarters = block.as_chunks::<16>().0;
+    let equal = |index: usize| {
+        let lanes = u8x16::from_array(quarters[index]) | u8x16::splat(ignored);
+        u64::from(lanes.simd_eq(u8x16::splat(wanted)).to_bitmask()) << (index * 16)
+    };
+    equal(0) | equal(1) | equal(2) | equal(3)
 }
