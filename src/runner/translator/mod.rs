@@ -73,7 +73,11 @@ pub async fn run(
         expected_assets,
         trapi_version: written.unwrap_or_else(|| destination.version.to_string()),
         suite_digest,
-        query_parameters: parameters.clone(),
+        // A load test's queries are fixed, and carry none of these.
+        query_parameters: match rows.is_empty() {
+            true => Parameters::new(),
+            false => parameters.clone(),
+        },
     });
     judge(step, work, rows, client, &destination, &parameters, emitter).await;
     load_tests

@@ -80,6 +80,20 @@ async fn every_layer_is_loaded_in_both_versions_and_every_query_is_counted() {
 }
 
 #[tokio::test]
+async fn a_load_test_is_not_filed_with_parameters_that_it_never_sent() {
+    let stack = Stack::start("{latency: 50ms}").await;
+    let suite = format!(
+        "name: local_performance, from: {{bundled: true}}, queryParameters: {{timeout: 5}}, performance: {{{BRIEF}}}"
+    );
+    let run = stack.run("lab", "bte", &suite).await;
+    assert_eq!(
+        stack.sent("/bte/query")[0]["parameters"].get("timeout"),
+        None
+    );
+    assert_eq!(run.filed.query_parameters, None);
+}
+
+#[tokio::test]
 async fn a_useless_reply_is_an_error_of_its_own_kind() {
     let faults = [
         ("bte", "bte", "junk", "unreadable_body"),
