@@ -117,7 +117,7 @@ have_cluster() {
 # Builds a test or a benchmark, and prints its path: there is no network where the cluster is.
 executable() { # NAME CARGO_ARGUMENT...
   cargo "${@:2}" "$1" --locked --no-run --message-format json |
-    sed -n "s|.*\"executable\":\"\([^\"]*/deps/$1-[^\"]*\)\".*|\1|p"
+    sed -n "s|.*\"executable\":\"\([^\"]*/$1-[0-9a-f]*\)\".*|\1|p"
 }
 
 # Starts a cluster of this process's own with the image in it. `hack/cluster.sh down` removes it.

@@ -176,7 +176,7 @@ async fn drive<K: Reconciled>(
             let result = reconcile(object, &context).await;
             let mut backoffs = backoffs.lock().expect("no holder of this lock panics");
             let mut backoff = backoffs.remove(&key).unwrap_or_else(fresh_backoff);
-            Ok::<_, std::convert::Infallible>(match result {
+            Ok::<_, !>(match result {
                 Ok(action) => action,
                 // The object has moved on or gone, and the watch is about to say so.
                 Err(kube::Error::Api(status)) if status.is_conflict() || status.is_not_found() => {

@@ -1,6 +1,5 @@
 //! Leader election on a Lease. It keeps reports from being sent twice; non-overlap does not rest on it.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
@@ -117,7 +116,7 @@ impl Election {
     }
 
     /// A deposed leader's last write, or somebody's edit, must not cut the runners off for good.
-    pub async fn keep_attracting_runners(&self) -> Infallible {
+    pub async fn keep_attracting_runners(&self) -> ! {
         loop {
             sleep(ATTRACT_EVERY).await;
             if let Err(error) = self.attract_runners().await {

@@ -171,6 +171,8 @@ fn hold(grant: &Grant, wanted: &Footprint) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::api::yaml::parse;
     use crate::plan::fixtures::{at, ended, grant, ledger};
@@ -265,7 +267,7 @@ mod tests {
         let waiters = waiters(&["x, queueTimeout: 1m"]);
         let standing = |now| standings(&ledger([]), &config(), &waiters, true, at(now)).remove(0);
         assert_eq!(standing(59), Standing::Waiting(Wait::outbox_full()));
-        assert!(matches!(standing(60), Standing::TimedOut(why) if why.contains("outbox is full")));
+        assert_matches!(standing(60), Standing::TimedOut(why) if why.contains("outbox is full"));
     }
 
     #[test]

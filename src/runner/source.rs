@@ -39,6 +39,7 @@ const MAX_ARCHIVE_FILES: usize = 100_000;
 const MAX_REDIRECTS: usize = 10;
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(5);
 
+#[derive(Debug)]
 enum Lookup {
     Found(String),
     /// The suites that are there instead.
@@ -209,6 +210,8 @@ fn redirect(attempt: Attempt, hosts: Option<&[HostPattern]>) -> reqwest::redirec
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use std::io::Write;
 
     use super::*;
@@ -218,13 +221,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let find = |name| in_folder(folder.path(), name).unwrap();
         fs::create_dir(folder.path().join("..data")).unwrap();
-        assert!(matches!(find("a"), Lookup::Nothing));
+        assert_matches!(find("a"), Lookup::Nothing);
         let file = File::create(folder.path().join("a.json.gz")).unwrap();
         let mut packed = flate2::write::GzEncoder::new(file, Default::default());
         packed.write_all(b"\xef\xbb\xbf{}").unwrap();
         packed.finish().unwrap();
-        assert!(matches!(find("a"), Lookup::Found(text) if text == "{}"));
-        assert!(matches!(find("b"), Lookup::Missing(names) if text::list(&names) == "a"));
+        assert_matches!(find("a"), Lookup::Found(text) if text == "{}");
+        assert_matches!(find("b"), Lookup::Missing(names) if text::list(&names) == "a");
     }
 
     #[test]
@@ -259,8 +262,8 @@ mod tests {
         let allowed = Some(vec![HostPattern::of(&url)]);
         let archive = download(&url, allowed, Uuid::nil()).await.unwrap();
         let find = |name| in_archive(&archive, name).unwrap();
-        assert!(matches!(find("old/a"), Lookup::Found(_)));
-        assert!(matches!(find("a"), Lookup::Missing(names) if names.contains("old/a")));
+        assert_matches!(find("old/a"), Lookup::Found(_));
+        assert_matches!(find("a"), Lookup::Missing(names) if names.contains("old/a"));
         let refused = download(&url, Some(Vec::new()), Uuid::nil()).await;
         assert!(refused.unwrap_err().to_string().contains("suites.hosts"));
     }

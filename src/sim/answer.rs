@@ -3,7 +3,6 @@
 //! The JSON is written as text, since benchmarks share their processors with the simulator.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 use std::iter;
 use std::sync::LazyLock;
 
@@ -80,7 +79,7 @@ impl Answer {
         let chunks = iter::once(self.head.into())
             .chain(padding(self.padding))
             .chain(tail)
-            .map(Ok::<Bytes, Infallible>);
+            .map(Ok::<Bytes, !>);
         let body = Body::from_stream(futures::stream::iter(chunks));
         let json = [(CONTENT_TYPE, "application/json")];
         (json, [(CONTENT_LENGTH, length)], body).into_response()

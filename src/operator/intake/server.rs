@@ -114,9 +114,7 @@ async fn take_batch(
         let accounted = ledger.update(|ledger| ledger.account_for(id, said, Utc::now()));
         accounted.await.map_err(try_again)?;
     }
-    is_taken
-        .then_some(())
-        .ok_or_else(|| refused(CheckInRefused::Over))
+    is_taken.ok_or_else(|| refused(CheckInRefused::Over))
 }
 
 impl Intake {

@@ -85,7 +85,7 @@ pub fn zebrunner_report(ended: &Ended, launch: Option<String>) -> Post {
 fn subject(run: &RunCreate) -> String {
     let suite = code(&run.suite);
     let only = run.query_type.as_deref();
-    let only = only.map_or(String::new(), |kind| format!(" ({})", escape(kind, 50)));
+    let only = only.map_or_default(|kind| format!(" ({})", escape(kind, 50)));
     let environment = code(run.env.as_deref().unwrap_or("no environment"));
     let target = code(run.target.as_deref().unwrap_or("ars"));
     format!("{suite}{only} on {environment} against {target}")

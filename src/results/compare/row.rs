@@ -69,7 +69,7 @@ impl Row {
             return row.judged(Verdict::First.given(is_whole));
         };
         let flaky = row.flaky.filter(|count| *count > 0);
-        let flaky = flaky.map_or(String::new(), |count| format!(" ({count} flaky)"));
+        let flaky = flaky.map_or_default(|count| format!(" ({count} flaky)"));
         let regressed = plural(regressions, "regression");
         row.detail_text = format!("{regressed}{flaky} · {fixed} fixed");
         match row.previous {

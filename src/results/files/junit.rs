@@ -12,7 +12,8 @@ impl Findings<'_> {
         let name = prefix(run) + &run.suite;
         let took = Duration::between(run.started_at, self.outcome.ended_at).std();
         let mut suite = TestSuite::new(&name);
-        suite.set_timestamp(run.started_at).set_time(took);
+        suite.timestamp = run.started_at.to_rfc3339().parse().ok();
+        suite.set_time(took);
         suite.add_properties(run.env.as_deref().map(|env| ("environment", env)));
         suite.add_test_cases(self.rows().iter().map(|asset| test_case(&name, asset)));
         suite.add_test_cases(self.load_tests(&name));

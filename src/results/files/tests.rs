@@ -77,6 +77,7 @@ fn only_a_run_that_was_cut_short_is_marked_in_its_files() {
     let counters = json!({"PASSED": 1, "FAILED": 0, "NO_RESULTS": 1, "SKIPPED": 0, "ERROR": 0});
     assert_eq!(report, counters);
     assert!(junit.contains(r#"failures="1" errors="0""#), "{junit}");
+    assert!(junit.contains(" timestamp=\""), "{junit}");
     assert!(junit.contains("&lt;b&gt;\"") && !junit.contains('\x1b'));
 
     let (stem, report, junit) = with_findings(Reason::Interrupted, render);

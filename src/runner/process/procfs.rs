@@ -143,7 +143,7 @@ fn has_variable(pid: Pid, name: &str) -> bool {
 
 fn read(pid: Pid, file: &str) -> String {
     let bytes = fs::read(format!("/proc/{}/{file}", pid.as_raw_nonzero()));
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    String::from_utf8_lossy_owned(bytes.unwrap_or_default())
 }
 
 /// What reached storage, not what the page cache served.

@@ -39,7 +39,7 @@ impl Workspace {
             let folder = Path::new(Sandbox::SECRETS_DIR).join(name);
             for key in mounted("Secret", name, &folder)? {
                 let value = fs::read(folder.join(&key)).map_err(unusable)?;
-                secrets.insert(key, String::from_utf8_lossy(&value).into_owned());
+                secrets.insert(key, String::from_utf8_lossy_owned(value));
             }
         }
         let scratch = TempDir::with_prefix("assay-").map_err(unusable)?;

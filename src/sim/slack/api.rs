@@ -204,7 +204,7 @@ fn channel(stack: &Stack, id: &Value) -> Result<String, &'static str> {
 }
 
 fn require(holds: bool, code: &'static str) -> Result<(), &'static str> {
-    holds.then_some(()).ok_or(code)
+    holds.ok_or(code)
 }
 
 fn serial() -> u64 {

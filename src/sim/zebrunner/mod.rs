@@ -207,6 +207,5 @@ fn require(body: &Value, keys: &[&str]) -> Result<(), StatusCode> {
         Some(time) if key.ends_with("At") => DateTime::parse_from_rfc3339(time).is_ok(),
         text => text.is_some_and(|text| !text.is_empty()),
     };
-    let valid = keys.iter().all(is_valid).then_some(());
-    valid.ok_or(StatusCode::BAD_REQUEST)
+    keys.iter().all(is_valid).ok_or(StatusCode::BAD_REQUEST)
 }

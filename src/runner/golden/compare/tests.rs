@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::io::{Cursor, Write};
 
 use serde_json::{Value, json};
@@ -78,8 +79,8 @@ fn numbers_are_not_rounded_and_nesting_is_not_fatal() {
 #[test]
 fn an_unreadable_file_is_blamed_on_its_side() {
     let compare = |golden, output| files("a.json", Contents { golden, output });
-    assert!(matches!(compare(b"{}", b"{"), Err(Unreadable::Output(_))));
-    assert!(matches!(compare(b"{", b"{}"), Err(Unreadable::Golden(_))));
+    assert_matches!(compare(b"{}", b"{"), Err(Unreadable::Output(_)));
+    assert_matches!(compare(b"{", b"{}"), Err(Unreadable::Golden(_)));
 }
 
 #[test]
@@ -365,7 +366,7 @@ fn each_table_has_the_accuracy_of_its_cells() {
 fn records_with_nothing_to_compare_do_not_pass() {
     let (golden, output) = (json!([{"text": "old"}]), json!([{"text": "new"}]));
     let compared = fields(&golden, &output, json!({}));
-    assert!(matches!(compared, Err(Unreadable::Golden(_))));
+    assert_matches!(compared, Err(Unreadable::Golden(_)));
     for (file, config) in [
         (json!([]), json!({})),
         (
