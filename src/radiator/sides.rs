@@ -1,16 +1,17 @@
 //! The two sides of a comparison: a run's marks, and the earlier ones that it is judged against.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use uuid::Uuid;
 
 use super::store::{Store, Tallies, asset_key};
-use crate::results::compare::{self, AssetMarks, Change, Comparison, Difference, Findings};
+use crate::results::compare::{self, AssetMarks, Change, Comparison, Difference, Findings, Mark};
 use crate::results::{Run, Status};
 
 /// How long an agent that is no longer judged is missed, unless ten runs take longer. It may have
-/// been retired. If it comes back, it is still compared with its last marks.
+/// been retired. If it comes back, it is still compared with its last marks. An asset that has been
+/// gone for so long counts as new.
 const MISSED_FOR: TimeDelta = TimeDelta::days(90);
 const RUNS_AT_ONCE: usize = 50;
 const ASSETS_AT_ONCE: usize = 2000;
@@ -32,14 +33,25 @@ struct Gap {
     agent: String,
     /// How far back a mark for it is looked for.
     since: DateTime<Utc>,
-    /// Whether the agent answers now, so that a run in which it only erred is passed over too.
-    has_answer: bool,
+    /// Whether what an outage left is passed over too. It is not while the same outage goes on.
+    is_past_outage: bool,
 }
 
 impl Gap {
     fn may_close_in(&self, run: &Tallies) -> bool {
-        run.judged(&self.agent) > 0 && !(self.has_answer && run.only_erred(&self.agent))
+        match self.is_past_outage {
+            true => run.answered(&self.agent) > 0,
+            false => run.judged(&self.agent) > 0,
+        }
     }
+
+    fn is_closed_by(&self, mark: &Mark, run: &Tallies) -> bool {
+        !(self.is_past_outage && is_from_outage(mark, run))
+    }
+}
+
+fn is_from_outage(mark: &Mark, run: &Tallies) -> bool {
+    matches!(mark.status, Status::Error | Status::NoResults) && run.is_out(&mark.agent)
 }
 
 impl Sides {
@@ -79,11 +91,17 @@ impl Sides {
         let horizon = start(run).checked_sub_signed(MISSED_FOR);
         let horizon = earlier.iter().map(start).chain(horizon).min();
         let horizon = horizon.unwrap_or_default();
-        let previous = store.tallies(&earlier[..1]).await?.remove(0);
+        let mut both = store.tallies(&[earlier[0].clone(), run.clone()]).await?;
+        let (previous, own) = (both.remove(0), both.remove(0));
 
-        let mut gaps = self.gaps(&previous, DateTime::<Utc>::MIN_UTC, |now| {
+        let had = self.before.len();
+        self.add_what_previous_lacks();
+        let mut gaps = self.gaps(&previous, &own, DateTime::<Utc>::MIN_UTC, |now| {
             Vec::from_iter(now.judged_agents().map(str::to_owned))
         });
+        for gap in gaps.iter_mut().filter(|gap| gap.place >= had) {
+            gap.since = horizon;
+        }
         let mut missed = BTreeSet::new();
         let mut runs = earlier[1..].to_vec();
         while let Some(oldest) = runs.last().cloned() {
@@ -92,13 +110,15 @@ impl Sides {
             let lately = lately.filter(|(run, _)| start(run) >= horizon);
             for agent in lately.flat_map(|(_, tallies)| tallies.judged_more_than(&previous)) {
                 if missed.insert(agent.to_owned()) {
-                    gaps.extend(self.gaps(&previous, horizon, |now| {
+                    gaps.extend(self.gaps(&previous, &own, horizon, |now| {
                         Vec::from_iter(now.judged(agent).is_none().then(|| agent.to_owned()))
                     }));
                 }
             }
             let mut useful = Vec::from_iter(runs.into_iter().zip(tallies));
-            let kinds = gaps.iter().map(|gap| ((&gap.agent, gap.has_answer), gap));
+            let kinds = gaps
+                .iter()
+                .map(|gap| ((&gap.agent, gap.is_past_outage), gap));
             let kinds = HashMap::<_, _>::from_iter(kinds);
             useful.retain(|(_, own)| kinds.values().any(|gap| gap.may_close_in(own)));
             self.fill(store, &mut gaps, &useful).await?;
@@ -109,13 +129,29 @@ impl Sides {
             }
             runs = store.baselines_before(&oldest, RUNS_AT_ONCE).await?;
         }
+        self.before.retain(|old| !old.marks.is_empty());
         Ok(())
+    }
+
+    /// Each without a mark, so that an earlier run may give it some.
+    fn add_what_previous_lacks(&mut self) {
+        let had = HashSet::<_>::from_iter(self.before.iter().map(|old| old.asset.key()));
+        let lacking = self
+            .now
+            .iter()
+            .filter(|new| !had.contains(&new.asset.key()));
+        let lacking = Vec::from_iter(lacking.map(|new| AssetMarks {
+            asset: new.asset.clone(),
+            ..AssetMarks::default()
+        }));
+        self.before.extend(lacking);
     }
 
     /// Among the agents that are picked for each asset, given its marks now.
     fn gaps(
         &self,
         previous: &Tallies,
+        own: &Tallies,
         since: DateTime<Utc>,
         pick: impl Fn(&AssetMarks) -> Vec<String>,
     ) -> Vec<Gap> {
@@ -126,17 +162,18 @@ impl Sides {
                 continue;
             };
             for agent in pick(new) {
-                let has_answer =
-                    (new.judged(&agent)).is_some_and(|now| now.status != Status::Error);
-                let is_open = old.judged(&agent).is_none_or(|before| {
-                    has_answer && before.status == Status::Error && previous.only_erred(&agent)
-                });
+                let (before, now) = (old.judged(&agent), new.judged(&agent));
+                let has_changed = before.zip(now).is_some_and(|(a, b)| a.status != b.status);
+                let is_past_outage =
+                    now.is_some_and(|now| has_changed || !is_from_outage(now, own));
+                let is_open =
+                    before.is_none_or(|it| is_past_outage && is_from_outage(it, previous));
                 gaps.extend(is_open.then(|| Gap {
                     place,
                     key: asset_key(old.asset.key()),
                     agent,
                     since,
-                    has_answer,
+                    is_past_outage,
                 }));
             }
         }
@@ -158,9 +195,10 @@ impl Sides {
                 let keyed = marks.iter().map(|own| (asset_key(own.asset.key()), own));
                 let marks = HashMap::<_, _>::from_iter(keyed);
                 gaps.retain(|gap| {
-                    let counts = run.opened.started_at >= gap.since && gap.may_close_in(tallies);
+                    let counts = run.opened.started_at >= gap.since;
                     let own = marks.get(&gap.key).filter(|_| counts);
                     let mark = own.and_then(|own| own.judged(&gap.agent));
+                    let mark = mark.filter(|mark| gap.is_closed_by(mark, tallies));
                     mark.map(|mark| self.before[gap.place].put(mark)).is_none()
                 });
             }

@@ -80,7 +80,19 @@ impl Tallies {
         self.of(agent).judged()
     }
 
-    pub fn only_erred(&self, agent: &str) -> bool {
+    /// How many of its results passed or failed.
+    pub fn answered(&self, agent: &str) -> i64 {
+        let own = self.of(agent);
+        own.passed + own.failed
+    }
+
+    /// Empty answers count for less than errors: a sound ARA has none for many kinds of query.
+    pub fn is_out(&self, agent: &str) -> bool {
+        let judged = self.judged(agent);
+        judged > 0 && (self.of(agent).error * 2 > judged || self.answered(agent) * 10 <= judged)
+    }
+
+    fn only_erred(&self, agent: &str) -> bool {
         let own = self.of(agent);
         own.error > 0 && own.error == own.judged()
     }

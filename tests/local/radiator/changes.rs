@@ -327,6 +327,40 @@ async fn an_agent_that_answers_again_is_compared_with_its_last_answers() {
 }
 
 #[tokio::test]
+async fn what_did_not_come_back_from_an_outage_is_a_regression() {
+    let with_one = |first, rest| [vec![first], vec![rest; 9]].concat();
+    for (outage, last) in [
+        (vec!["ERROR"; 10], "ERROR"),
+        (vec!["NO_RESULTS"; 10], "FAILED"),
+        (vec!["NO_RESULTS"; 10], "NO_RESULTS"),
+        ([vec!["NO_RESULTS"; 9], vec!["PASSED"]].concat(), "FAILED"),
+        ([vec!["ERROR"; 6], vec!["PASSED"; 4]].concat(), "FAILED"),
+    ] {
+        let server = Server::start().await;
+        server.report(4, &["PASSED"; 10], json!({})).await;
+        server.report(3, &outage, json!({})).await;
+        let going_on = server.report(2, &outage, json!({})).await;
+        assert_eq!(server.summary(&going_on).await["regressions"], 0);
+        let id = server.report(1, &with_one(last, "PASSED"), json!({})).await;
+        let expected = json!({"regressions": 1, "fixed": 0});
+        assert_holds(&server.summary(&id).await, &expected);
+    }
+}
+
+#[tokio::test]
+async fn an_asset_that_the_previous_run_lacks_keeps_its_standing() {
+    let server = Server::start().await;
+    server.report(3, &["PASSED"; 2], json!({})).await;
+    server.report(2, &["PASSED"], json!({})).await;
+    let statuses = ["PASSED", "FAILED", "FAILED"];
+    let id = server.report(1, &statuses, json!({})).await;
+    assert_eq!(server.summary(&id).await["regressions"], 1);
+    let page = server.page(&format!("/runs/{id}/diff")).await;
+    let (changed, added) = page.split_once(r#"id="added""#).unwrap();
+    assert!(changed.contains("Asset_1") && added.contains("Asset_2") && !added.contains("Asset_1"));
+}
+
+#[tokio::test]
 async fn an_error_among_answers_is_no_outage() {
     let server = Server::start().await;
     server.report(3, &["PASSED"; 2], json!({})).await;
