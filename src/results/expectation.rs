@@ -28,7 +28,8 @@ impl Baseline {
     /// The same for every run of one owner that asks the same questions of the same service.
     pub fn key(owner: &str, run: &RunCreate) -> String {
         let asked = (&run.suite, &run.query_type, &run.query_parameters);
-        let series = (owner, &run.env, &run.target, &run.target_url, asked);
+        let target = (run.plain_target(), run.plain_target_url());
+        let series = (owner, &run.env, target, asked);
         let json = serde_json::to_vec(&series).expect("these have only string keys");
         hex::encode(&Sha256::digest(json)[..12])
     }
@@ -42,14 +43,14 @@ pub struct History {
 }
 
 impl History {
-    /// What later runs are held to, if this one has passed. A test that was skipped or absent keeps
-    /// its standing, or leaving it out once would hide its failure.
+    /// What later runs are held to, if this one has passed. A test that was skipped, absent or in
+    /// error keeps its standing, or one run without its answer would hide its failure.
     pub fn next_baseline(self, run: &RunCreate, judged: &Outcome) -> Option<Baseline> {
         let mut passed = self.baseline.unwrap_or_default().passed;
         for (name, status) in self.verdicts {
             match status {
                 Status::Passed => _ = passed.insert(name),
-                Status::Skipped => {}
+                Status::Skipped | Status::Error => {}
                 _ => _ = passed.remove(&name),
             }
         }
@@ -225,10 +226,24 @@ mod tests {
     }
 
     #[test]
-    fn a_skipped_or_absent_test_stays_in_the_baseline_and_a_failed_one_leaves_it() {
-        let first = baseline_after(None, &[Passed, Passed, Skipped, Passed], &[Passed]);
-        let second = baseline_after(first, &[Skipped, Failed, Skipped], &[Passed]);
-        assert_eq!(Vec::from_iter(second.unwrap().passed), ["t0", "t3"]);
+    fn a_test_without_an_answer_stays_in_the_baseline_and_a_failed_one_leaves_it() {
+        let first = baseline_after(None, &[Passed, Passed, Skipped, Passed, Passed], &[Passed]);
+        let second = baseline_after(first, &[Skipped, Failed, Skipped, Error], &[Passed]);
+        assert_eq!(Vec::from_iter(second.unwrap().passed), ["t0", "t3", "t4"]);
+    }
+
+    #[test]
+    fn a_target_has_one_baseline_however_it_is_spelt() {
+        let key = |name: &str, url: &str| {
+            let run = RunCreate {
+                target: Some(name.into()),
+                target_url: Some(url.into()),
+                ..RunCreate::default()
+            };
+            Baseline::key("team", &run)
+        };
+        assert_eq!(key("bte", "http://a"), key("infores:bte", "http://a/"));
+        assert_ne!(key("bte", "http://a"), key("bte", "http://b"));
     }
 
     #[test]

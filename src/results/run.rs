@@ -84,6 +84,17 @@ pub enum RunState {
     DidNotHappen,
 }
 
+/// Each in one spelling, so that another does not start a new history.
+impl RunCreate {
+    pub fn plain_target(&self) -> Option<&str> {
+        Some(self.target.as_deref()?.trim_start_matches("infores:"))
+    }
+
+    pub fn plain_target_url(&self) -> Option<&str> {
+        Some(self.target_url.as_deref()?.trim_end_matches('/'))
+    }
+}
+
 impl Run {
     /// Takes what an opening call says. The number, the results and the end stay.
     pub fn open(&mut self, mut opened: RunCreate) {
@@ -120,13 +131,11 @@ impl Run {
     }
 
     pub fn target(&self) -> Option<&str> {
-        let target = self.opened.target.as_deref()?;
-        Some(target.trim_start_matches("infores:"))
+        self.opened.plain_target()
     }
 
-    /// In one spelling.
     pub fn target_url(&self) -> Option<&str> {
-        Some(self.opened.target_url.as_deref()?.trim_end_matches('/'))
+        self.opened.plain_target_url()
     }
 
     /// Runs are compared only with those of the same series. The target's URL is a part of it, so
