@@ -97,7 +97,7 @@ pub fn rows(cases: &[Case], include_skipped: bool) -> Vec<Row> {
             rows.push(Row {
                 asset: describe(asset, case_id.clone(), asset_id),
                 check: match skipped_in_suite(case, asset) {
-                    Some(skip) if !include_skipped => Err(skip),
+                    Some(skip) if !include_skipped || case.is_for_others => Err(skip),
                     _ => check(case, asset, query),
                 },
             });

@@ -80,6 +80,9 @@ pub struct Case<'a> {
     components: Option<&'a RawValue>,
     #[serde(skip)]
     pub is_load_test: bool,
+    /// Skipped even if skipped tests are asked for.
+    #[serde(skip)]
+    pub is_for_others: bool,
     /// Read one by one, so that an odd asset does not take the suite with it.
     #[serde(borrow)]
     test_assets: Option<Vec<&'a RawValue>>,
@@ -219,9 +222,11 @@ impl Case<'_> {
 
     /// The ARS is the target by default, and must not be tested or loaded in another service's place.
     pub fn skip_unless_for_ars(&mut self) {
-        let components = words(self.components);
+        let mut components = words(self.components);
+        components.retain(|name| name.get().is_some());
         let is_ars = |name: &Text| name.is("ars") || name.is("infores:ars");
-        if self.skip != Some(true) && !components.is_empty() && !components.iter().any(is_ars) {
+        self.is_for_others = !components.is_empty() && !components.iter().any(is_ars);
+        if self.is_for_others {
             let named = crate::text::list(components);
             let why = format!("its components are {named}, and the run names no target");
             (self.skip, self.skip_reason) = (Some(true), Text(Some(why)));

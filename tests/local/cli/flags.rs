@@ -196,4 +196,6 @@ async fn a_case_for_another_component_runs_only_against_a_named_target() {
     run("--target ars --target_url SIM", &cases, "2 passed").await;
     cases.push(case("QuantitativeTest", json!(["aragorn"])));
     run("", &cases, "1 passed, 0 failed, 2 skipped").await;
+    cases.push(case("AcceptanceTest", json!([null])));
+    run("--include-skipped", &cases, "2 passed, 0 failed, 2 skipped").await;
 }
