@@ -71,8 +71,7 @@ impl Entry {
     pub fn absorb(&self, held: &[AssetResult], mut saved: SavedRun) -> SavedRun {
         let own = self.run.clone();
         if saved.run.origin == Origin::ZebrunnerImport {
-            let held = HashSet::<_>::from_iter(held.iter().map(AssetResult::key));
-            saved.results.retain(|asset| !held.contains(&asset.key()));
+            leave_out(&mut saved, held);
             saved.run = own;
         } else {
             saved.run = RunCreate {
@@ -113,9 +112,14 @@ impl fmt::Display for Entry {
     }
 }
 
-/// Whether two lists, either perhaps partial, come from one run. The ARS's keys decide, and without
-/// them the agents' statuses.
-pub fn have_same_answers(one: &[AssetResult], other: &[AssetResult]) -> bool {
+pub fn leave_out(saved: &mut SavedRun, held: &[AssetResult]) {
+    let held = HashSet::<_>::from_iter(held.iter().map(AssetResult::key));
+    saved.results.retain(|asset| !held.contains(&asset.key()));
+}
+
+/// Whether two lists, either perhaps partial, come from one run. The ARS's keys decide. Without them
+/// the agents' statuses do, unless the runs are said to be in different environments.
+pub fn have_same_answers(one: &[AssetResult], other: &[AssetResult], are_apart: bool) -> bool {
     let by_key = HashMap::<_, _>::from_iter(other.iter().map(|asset| (asset.key(), asset)));
     let paired = |asset| Some((asset, *by_key.get(&AssetResult::key(asset))?));
     let (mut pks, mut statuses) = (Vec::new(), Vec::new());
@@ -129,7 +133,7 @@ pub fn have_same_answers(one: &[AssetResult], other: &[AssetResult]) -> bool {
         }
     }
     match pks.is_empty() {
-        true => !statuses.is_empty() && !statuses.contains(&false),
+        true => !are_apart && !statuses.is_empty() && !statuses.contains(&false),
         false => pks.contains(&true),
     }
 }
@@ -162,9 +166,15 @@ mod tests {
             (answers(None, "ars", Failed), false),
             (answers(None, "bte", Passed), false),
         ] {
-            assert_eq!(have_same_answers(&other, &held), expected, "{other:?}");
+            assert_eq!(
+                have_same_answers(&other, &held, false),
+                expected,
+                "{other:?}"
+            );
+            let by_key = expected && other[0].parent_pk.is_some();
+            assert_eq!(have_same_answers(&other, &held, true), by_key, "{other:?}");
         }
-        assert!(!have_same_answers(&[], &held));
+        assert!(!have_same_answers(&[], &held, false));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use uuid::{Uuid, uuid};
 use super::entry::Entry;
 use crate::api::Counts;
 use crate::config::BaseUrl;
-use crate::report::zebrunner::UNFINISHED;
+use crate::report::zebrunner::{SERIES_LABELS, UNFINISHED};
 use crate::results::{
     AgentResult, AssetKind, AssetResult, Origin, Outcome, Reason, ResultBatch, RunCreate, SavedRun,
     Status, Timestamp,
@@ -86,6 +86,8 @@ pub struct Tests {
     pub assets: Vec<(u64, AssetResult)>,
     /// Why the run is not whole, if it was Assay's and says so.
     unfinished: Option<String>,
+    /// The values of `SERIES_LABELS`, which only Assay writes.
+    series: [Option<String>; 3],
 }
 
 impl Tests {
@@ -99,11 +101,16 @@ impl Tests {
                 assets.insert(key, (test.id, asset));
             }
         }
+        let series = SERIES_LABELS.map(|key| {
+            let mut labels = tests.first()?.labels.iter().flatten();
+            labels.find(|label| label.key == key)?.value.clone()
+        });
         let last = tests.pop();
         let unfinished = last.filter(|test| test.name.as_deref() == Some(UNFINISHED));
         Self {
             assets: assets.into_values().collect(),
             unfinished: unfinished.map(|test| test.message.unwrap_or_default()),
+            series,
         }
     }
 
@@ -116,9 +123,11 @@ impl Tests {
 
     pub fn into_run(mut self, launch: &Entry) -> SavedRun {
         let unfinished = self.unfinished.take();
+        let [named, url, query_type] = std::mem::take(&mut self.series);
         let mut saved = launch.with(self.results());
         saved.run.expected_assets = Some(saved.results.len() as i64);
-        saved.run.target = target(&saved.results);
+        saved.run.target = named.or_else(|| target(&saved.results));
+        (saved.run.target_url, saved.run.query_type) = (url, query_type);
         if let Some(finish) = &mut saved.finish {
             if let Some(why) = unfinished {
                 *finish = Outcome::new(Reason::Interrupted, &why, finish.ended_at).to_finish();

@@ -18,7 +18,7 @@ use tracing::{debug, error, info};
 use crate::report::{self, Failure, Upload};
 use crate::results::{ResultBatch, RunCreate, SavedRun};
 use crate::text::{self, plural};
-use entry::{Entry, have_same_answers};
+use entry::{Entry, have_same_answers, leave_out};
 
 pub use ars::Arses;
 pub use radiator::Runs;
@@ -85,10 +85,16 @@ impl Source {
         }
     }
 
-    /// Whether it has been given the environment that a copy lacks.
-    fn can_place(&self, copy: &Entry) -> bool {
-        let has_env = matches!(self, Self::Zebrunner(launches) if launches.env.is_some());
-        has_env && copy.run.env.is_none()
+    /// The environment that was given for all its runs.
+    fn env(&self) -> Option<&String> {
+        match self {
+            Self::Radiator(_) => None,
+            Self::Zebrunner(launches) => launches.env.as_ref(),
+        }
+    }
+
+    fn omits_ranks(&self) -> bool {
+        matches!(self, Self::Zebrunner(launches) if !launches.with_logs)
     }
 
     /// Enough of a run's results to recognize it by.
@@ -182,7 +188,8 @@ impl Import {
             None => Vec::new(),
         };
         let copy = near.iter().find(|held| held.is_copy_of(entry));
-        let is_done = |copy: &Entry| copy.covers(entry) && !self.source.can_place(copy);
+        let can_place = |copy: &Entry| copy.run.env.is_none() && self.source.env().is_some();
+        let is_done = |copy: &Entry| copy.covers(entry) && !can_place(copy);
         if !self.force && copy.is_some_and(is_done) {
             return Ok(Fate::Present);
         }
@@ -201,6 +208,10 @@ impl Import {
         } else if let Some(copy) = copy {
             if !self.force && self.has_all_of(copy, &saved).await? {
                 return Ok(Fate::Present);
+            }
+            // An earlier import may have read the logs.
+            if let Some(target) = self.target.as_ref().filter(|_| self.source.omits_ranks()) {
+                leave_out(&mut saved, &Runs::of(target).results(copy).await?.results);
             }
             saved.run.run_id = copy.run.run_id;
             saved.run.env = saved.run.env.or(copy.run.env.clone());
@@ -237,7 +248,9 @@ impl Import {
         let own = self.source.glance(entry).await?;
         for other in alike {
             let held = Runs::of(target).results(other).await?;
-            if have_same_answers(&own.results, &held.results) {
+            let envs = self.source.env().zip(other.run.env.as_ref());
+            let are_apart = envs.is_some_and(|(given, its)| given != its);
+            if have_same_answers(&own.results, &held.results, are_apart) {
                 return Ok(Some((other, held)));
             }
         }

@@ -18,6 +18,9 @@ use crate::text;
 /// The name of the test that ends the launch of a run that is not whole.
 pub const UNFINISHED: &str = "The run did not finish";
 
+/// The labels that keep an experiment, or a part of a suite, in a series of its own once imported.
+pub const SERIES_LABELS: [&str; 3] = ["Target", "TargetUrl", "QueryType"];
+
 #[derive(Clone, Debug)]
 pub struct Zebrunner {
     http: reqwest::Client,
@@ -111,7 +114,7 @@ impl Zebrunner {
         match progress.test {
             None => {
                 let path = format!("/{launch}/tests");
-                progress.test = Some(self.create(&path, &test.start()).await?);
+                progress.test = Some(self.create(&path, &test.start(run)).await?);
             }
             Some(id) if !progress.is_logged => {
                 let log = json!([{
@@ -266,15 +269,20 @@ impl Test {
         }
     }
 
-    fn start(&self) -> Value {
+    fn start(&self, run: &RunCreate) -> Value {
         let short = |text: &str| text::line(text, 255);
+        let series = SERIES_LABELS
+            .iter()
+            .zip([&run.target, &run.target_url, &run.query_type]);
+        let series = series.filter_map(|(key, value)| Some((*key, value.as_ref()?)));
+        let own = self.labels.iter().map(|(key, value)| (key.as_str(), value));
         let label =
-            |(key, value): &(String, String)| json!({"key": short(key), "value": short(value)});
+            |(key, value): (&str, &String)| json!({"key": short(key), "value": short(value)});
         let name = Some(short(&self.name)).filter(|name| !name.is_empty());
         json!({
             "name": name.unwrap_or_else(|| short(&self.id)),
             "className": short(&self.case), "methodName": short(&self.id), "startedAt": Utc::now(),
-            "labels": Value::from_iter(self.labels.iter().map(label)),
+            "labels": Value::from_iter(own.chain(series).map(label)),
         })
     }
 

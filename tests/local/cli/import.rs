@@ -352,9 +352,14 @@ async fn the_ars_that_knows_a_query_gives_the_environment() {
     let ended = it.launches(&arses).await;
     ended.expect(0, "1 imported without an environment");
     assert_eq!(it.column("env").await, json!(["prod", null]));
-    let ended = it.launches("--env ci").await;
+    let ended = it.launches("--env ci --no-logs").await;
     ended.expect(0, "Runs: 1 imported, 1 already there\n");
     assert_eq!(it.column("env").await, json!(["prod", "ci"]));
+    let results = json!([{"parent_pk": uuid::Uuid::max(), "agents": [{"rank": 3}, {}]}]);
+    assert_holds(
+        &it.run(1).await,
+        &json!({"state": "finished", "results": results}),
+    );
 }
 
 #[tokio::test]
@@ -436,6 +441,20 @@ async fn assays_own_launch_comes_back_as_its_run() {
     };
     assert_eq!(rows(&other).await.len(), 24);
     assert_eq!(rows(&other).await, rows(&it.server).await);
+}
+
+#[tokio::test]
+async fn assays_own_experiment_comes_back_in_its_own_series() {
+    let (it, other) = (Move::new().await, Server::start().await);
+    let line = format!("assay run --target ars --target-url SIM --query-type MVP1 {BUNDLED}");
+    end(&mut it.with_both(&line)).await.expect(0, "Reported to");
+    let ended = it.launches(&reporting_to(&other)).await;
+    ended.expect(0, "Runs: 1 imported\n");
+    let (own, imported) = (it.run(0).await, other.json("/api/runs").await);
+    for key in ["target", "target_url", "query_type"] {
+        assert!(own[key].is_string(), "{key}");
+        assert_eq!(imported[0][key], own[key]);
+    }
 }
 
 #[tokio::test]
