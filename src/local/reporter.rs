@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
+use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinSet;
 use tracing::{info, warn};
@@ -21,9 +22,12 @@ use crate::results::{Event, ResultBatch, RunCreate};
 
 /// How long destinations may keep the process after its last step.
 const DRAIN_LIMIT: Duration = Duration::from_mins(2);
+/// Short runs can end faster than they are filed. Sent all at once, they would all time out.
+const UPLOADS_AT_ONCE: usize = 8;
 
 pub struct Reporter {
     radiator: Option<Radiator>,
+    uploads: Arc<Semaphore>,
     zebrunner: Option<Zebrunner>,
     config: Config,
     slack: UnboundedSender<News>,
@@ -90,6 +94,7 @@ impl Reporter {
             zebrunner_slack: channel(routes.zebrunner_slack),
             zebrunner: usable("Zebrunner", routes.zebrunner),
             radiator,
+            uploads: Arc::new(Semaphore::new(UPLOADS_AT_ONCE)),
             config: config.clone(),
             tasks,
             saved: Vec::new(),
@@ -119,7 +124,11 @@ impl Reporter {
         if let Some((radiator, link)) = self.radiator.clone().zip(self.link(run.run_id, task)) {
             let upload = Upload::new(radiator, run.clone());
             let errand = errands::tell_radiator(upload, report.updates(), link, filed);
-            self.tasks.spawn(errand);
+            let turn = self.uploads.clone().acquire_owned();
+            self.tasks.spawn(async {
+                let _turn = turn.await;
+                errand.await;
+            });
         }
         if let Some(client) = self.zebrunner.clone() {
             let errand = errands::tell_zebrunner(client, run.clone(), report.updates(), launched);

@@ -13,6 +13,9 @@ use crate::results::{Run, Status};
 /// been retired. If it comes back, it is still compared with its last marks. An asset that has been
 /// gone for so long counts as new.
 const MISSED_FOR: TimeDelta = TimeDelta::days(90);
+/// Nor is it missed for many more runs than this, or each comparison in a busy series would read thousands.
+const MISSED_RUNS: usize = 100;
+const EVER: DateTime<Utc> = DateTime::<Utc>::MIN_UTC;
 const RUNS_AT_ONCE: usize = 50;
 const ASSETS_AT_ONCE: usize = 2000;
 
@@ -90,21 +93,22 @@ impl Sides {
         let start = |run: &Run| run.opened.started_at;
         let horizon = start(run).checked_sub_signed(MISSED_FOR);
         let horizon = earlier.iter().map(start).chain(horizon).min();
-        let horizon = horizon.unwrap_or_default();
+        let mut horizon = horizon.unwrap_or_default();
         let mut both = store.tallies(&[earlier[0].clone(), run.clone()]).await?;
         let (previous, own) = (both.remove(0), both.remove(0));
 
         let had = self.before.len();
         self.add_what_previous_lacks();
-        let mut gaps = self.gaps(&previous, &own, DateTime::<Utc>::MIN_UTC, |now| {
+        let mut gaps = self.gaps(&previous, &own, EVER, |now| {
             Vec::from_iter(now.judged_agents().map(str::to_owned))
         });
         for gap in gaps.iter_mut().filter(|gap| gap.place >= had) {
             gap.since = horizon;
         }
         let mut missed = BTreeSet::new();
-        let mut runs = earlier[1..].to_vec();
+        let (mut runs, mut runs_read) = (earlier[1..].to_vec(), 0);
         while let Some(oldest) = runs.last().cloned() {
+            runs_read += runs.len();
             let tallies = store.tallies(&runs).await?;
             let lately = runs.iter().zip(&tallies);
             let lately = lately.filter(|(run, _)| start(run) >= horizon);
@@ -123,7 +127,10 @@ impl Sides {
             useful.retain(|(_, own)| kinds.values().any(|gap| gap.may_close_in(own)));
             self.fill(store, &mut gaps, &useful).await?;
 
-            gaps.retain(|gap| gap.since < start(&oldest));
+            if runs_read >= MISSED_RUNS {
+                horizon = horizon.max(start(&oldest));
+            }
+            gaps.retain(|gap| gap.since == EVER || horizon < start(&oldest));
             if gaps.is_empty() && start(&oldest) <= horizon {
                 break;
             }

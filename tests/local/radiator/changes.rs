@@ -30,14 +30,13 @@ impl Server {
     }
 
     async fn report_arax_every(&self, days: i64, statuses: &[Option<&str>]) -> Value {
-        let mut id = String::new();
+        let (mut id, now) = (String::new(), chrono::Utc::now().timestamp());
         for (ago, status) in (0..statuses.len() as i64).rev().zip(statuses) {
             let mut agents = vec![json!({"agent": "ars", "status": "PASSED"})];
             agents.extend(status.map(|status| json!({"agent": "arax", "status": status})));
             let results = [0, 1, 2].map(|n| asset(n, "PASSED", json!({"agents": agents})));
-            id = self
-                .whole(ago * days, json!({"results": results}), json!({}))
-                .await;
+            let start = json!({"started_at": now - ago * (days * DAY + 1) - 60});
+            id = self.whole(0, json!({"results": results}), start).await;
         }
         self.summary(&id).await["rows"][0].take()
     }
@@ -298,6 +297,8 @@ async fn an_outage_never_becomes_the_baseline() {
         (7, None, 65, Some("FAILED"), &regressed),
         (1, Some("SKIPPED"), 12, Some("FAILED"), &regressed),
         (1, None, 65, None, &flagged),
+        (0, None, 115, None, &retired),
+        (0, None, 115, Some("FAILED"), &regressed),
         (30, None, 9, None, &flagged),
         (30, None, 10, None, &retired),
     ] {
