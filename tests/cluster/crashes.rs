@@ -62,7 +62,9 @@ async fn relay(
 fn hatch(lab: &Lab, proxy: std::net::SocketAddr, folder: &std::path::Path) -> Mayfly {
     let installed =
         kubectl(r"-n assay get configmap assay-config -o jsonpath={.data.config\.yaml}");
-    let installed: Value = serde_yaml::from_str(&installed).unwrap();
+    let mut installed: Value = serde_yaml::from_str(&installed).unwrap();
+    // Outside a pod, it has no image of its own to give its runners.
+    installed["runner"]["image"] = "localhost/assay:dev".into();
     let config = json!({
         "environments": {&lab.name: installed["environments"][&lab.name]},
         "runner": installed["runner"],
