@@ -94,8 +94,8 @@ impl Sides {
         let horizon = start(run).checked_sub_signed(MISSED_FOR);
         let horizon = earlier.iter().map(start).chain(horizon).min();
         let mut horizon = horizon.unwrap_or_default();
-        let mut both = store.tallies(&[earlier[0].clone(), run.clone()]).await?;
-        let (previous, own) = (both.remove(0), both.remove(0));
+        let previous = store.tallies(&earlier[..1]).await?.remove(0);
+        let own = store.tallies(std::slice::from_ref(run)).await?.remove(0);
 
         let had = self.before.len();
         self.add_what_previous_lacks();

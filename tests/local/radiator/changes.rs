@@ -349,6 +349,17 @@ async fn what_did_not_come_back_from_an_outage_is_a_regression() {
 }
 
 #[tokio::test]
+async fn a_run_in_an_outage_does_not_differ_from_itself() {
+    let server = Server::start().await;
+    server.report(2, &["PASSED"], json!({})).await;
+    let id = server.report(1, &["ERROR"], json!({})).await;
+    let diff = format!("/runs/{id}/diff");
+    assert!(server.page(&diff).await.contains("Asset_0"));
+    let page = server.page(&format!("{diff}?base={id}")).await;
+    assert!(!page.contains("Asset_0"), "{page}");
+}
+
+#[tokio::test]
 async fn an_asset_that_the_previous_run_lacks_keeps_its_standing() {
     let server = Server::start().await;
     server.report(3, &["PASSED"; 2], json!({})).await;
