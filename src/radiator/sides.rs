@@ -15,7 +15,6 @@ use crate::results::{Run, Status};
 const MISSED_FOR: TimeDelta = TimeDelta::days(90);
 /// Nor is it missed for many more runs than this, or each comparison in a busy series would read thousands.
 const MISSED_RUNS: usize = 100;
-const EVER: DateTime<Utc> = DateTime::<Utc>::MIN_UTC;
 const RUNS_AT_ONCE: usize = 50;
 const ASSETS_AT_ONCE: usize = 2000;
 
@@ -34,8 +33,8 @@ struct Gap {
     place: usize,
     key: i64,
     agent: String,
-    /// How far back a mark for it is looked for.
-    since: DateTime<Utc>,
+    /// Whether the agent or the asset has been missing, and so is looked for only up to the horizon.
+    may_be_retired: bool,
     /// Whether what an outage left is passed over too. It is not while the same outage goes on.
     is_past_outage: bool,
 }
@@ -97,14 +96,10 @@ impl Sides {
         let previous = store.tallies(&earlier[..1]).await?.remove(0);
         let own = store.tallies(std::slice::from_ref(run)).await?.remove(0);
 
-        let had = self.before.len();
         self.add_what_previous_lacks();
-        let mut gaps = self.gaps(&previous, &own, EVER, |now| {
+        let mut gaps = self.gaps(&previous, &own, |now| {
             Vec::from_iter(now.judged_agents().map(str::to_owned))
         });
-        for gap in gaps.iter_mut().filter(|gap| gap.place >= had) {
-            gap.since = horizon;
-        }
         let mut missed = BTreeSet::new();
         let (mut runs, mut runs_read) = (earlier[1..].to_vec(), 0);
         while let Some(oldest) = runs.last().cloned() {
@@ -114,7 +109,7 @@ impl Sides {
             let lately = lately.filter(|(run, _)| start(run) >= horizon);
             for agent in lately.flat_map(|(_, tallies)| tallies.judged_more_than(&previous)) {
                 if missed.insert(agent.to_owned()) {
-                    gaps.extend(self.gaps(&previous, &own, horizon, |now| {
+                    gaps.extend(self.gaps(&previous, &own, |now| {
                         Vec::from_iter(now.judged(agent).is_none().then(|| agent.to_owned()))
                     }));
                 }
@@ -125,12 +120,12 @@ impl Sides {
                 .map(|gap| ((&gap.agent, gap.is_past_outage), gap));
             let kinds = HashMap::<_, _>::from_iter(kinds);
             useful.retain(|(_, own)| kinds.values().any(|gap| gap.may_close_in(own)));
-            self.fill(store, &mut gaps, &useful).await?;
+            self.fill(store, &mut gaps, &useful, horizon).await?;
 
             if runs_read >= MISSED_RUNS {
                 horizon = horizon.max(start(&oldest));
             }
-            gaps.retain(|gap| gap.since == EVER || horizon < start(&oldest));
+            gaps.retain(|gap| !gap.may_be_retired || horizon < start(&oldest));
             if gaps.is_empty() && start(&oldest) <= horizon {
                 break;
             }
@@ -159,7 +154,6 @@ impl Sides {
         &self,
         previous: &Tallies,
         own: &Tallies,
-        since: DateTime<Utc>,
         pick: impl Fn(&AssetMarks) -> Vec<String>,
     ) -> Vec<Gap> {
         let now = HashMap::<_, _>::from_iter(self.now.iter().map(|new| (new.asset.key(), new)));
@@ -179,7 +173,7 @@ impl Sides {
                     place,
                     key: asset_key(old.asset.key()),
                     agent,
-                    since,
+                    may_be_retired: now.is_none() || old.marks.is_empty(),
                     is_past_outage,
                 }));
             }
@@ -193,6 +187,7 @@ impl Sides {
         store: &Store,
         gaps: &mut Vec<Gap>,
         mut unread: &[(Run, Tallies)],
+        horizon: DateTime<Utc>,
     ) -> sqlx::Result<()> {
         while !gaps.is_empty() && !unread.is_empty() {
             let keys = Vec::from_iter(gaps.iter().map(|gap| gap.key));
@@ -202,7 +197,7 @@ impl Sides {
                 let keyed = marks.iter().map(|own| (asset_key(own.asset.key()), own));
                 let marks = HashMap::<_, _>::from_iter(keyed);
                 gaps.retain(|gap| {
-                    let counts = run.opened.started_at >= gap.since;
+                    let counts = !gap.may_be_retired || run.opened.started_at >= horizon;
                     let own = marks.get(&gap.key).filter(|_| counts);
                     let mark = own.and_then(|own| own.judged(&gap.agent));
                     let mark = mark.filter(|mark| gap.is_closed_by(mark, tallies));
