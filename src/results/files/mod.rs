@@ -97,8 +97,7 @@ impl Findings<'_> {
 
 /// Keeps apart the files of runs against different targets, or of different query types.
 pub(super) fn prefix(run: &RunCreate) -> String {
-    let target = run.target.as_deref();
-    let target = target.map(|name| name.trim_start_matches("infores:"));
+    let target = run.plain_target();
     let parts = target.into_iter().chain(run.query_type.as_deref());
     parts.map(|part| portable(part) + "_").collect()
 }

@@ -96,9 +96,9 @@ pub fn rows(cases: &[Case], include_skipped: bool) -> Vec<Row> {
             let asset_id = ids.claim(&id(&asset.id, "asset", index), record::ID_BYTES);
             rows.push(Row {
                 asset: describe(asset, case_id.clone(), asset_id),
-                check: match skipped_in_suite(case, asset) {
-                    Some(skip) if !include_skipped || case.is_for_others => Err(skip),
-                    _ => check(case, asset, query),
+                check: match skipped_in_suite(case, asset, include_skipped) {
+                    Some(skip) => Err(skip),
+                    None => check(case, asset, query),
                 },
             });
         }
@@ -194,7 +194,10 @@ fn check(case: &Case, asset: &Asset, query: Result<Query, String>) -> Result<Che
     })
 }
 
-pub fn skipped_in_suite(case: &Case, asset: &Asset) -> Option<Skip> {
+pub fn skipped_in_suite(case: &Case, asset: &Asset, include_skipped: bool) -> Option<Skip> {
+    if include_skipped && !case.is_for_others {
+        return None;
+    }
     let flags = [
         (asset.skip, &asset.skip_reason),
         (case.skip, &case.skip_reason),

@@ -36,6 +36,6 @@ pub fn select(cases: &[Case], include_skipped: bool, predicate: Option<&str>) ->
 
 /// A load test that the suite skips is listed with the skipped assets instead.
 pub fn is_run(case: &Case, include_skipped: bool) -> bool {
-    let is_wanted = |asset: &Asset| include_skipped || skipped_in_suite(case, asset).is_none();
-    case.is_load_test && !case.is_for_others && case.assets().iter().any(is_wanted)
+    let is_wanted = |asset: &Asset| skipped_in_suite(case, asset, include_skipped).is_none();
+    case.is_load_test && case.assets().iter().any(is_wanted)
 }
